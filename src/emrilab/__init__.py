@@ -1,0 +1,58 @@
+"""Fast, self-checking Bayesian inference on extreme-mass-ratio inspirals."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from emrilab import constants
+from emrilab.provenance import VERSION as __version__
+from emrilab.source import Source
+from emrilab.validation import InputError
+
+if TYPE_CHECKING:
+    from emrilab.data.injection import simulate
+    from emrilab.data.series import Data
+    from emrilab.detectors.instrument import detector
+    from emrilab.inference.analysis import analyse
+    from emrilab.inference.comparison import compare
+    from emrilab.inference.modes import search
+    from emrilab.inference.result import Result
+    from emrilab.likelihood.fast import Likelihood
+    from emrilab.waveforms.models import polarizations
+
+# Imported on first use, so that a job pays only for the libraries that it needs.
+_HOMES = {
+    "Data": "data.series",
+    "Likelihood": "likelihood.fast",
+    "Result": "inference.result",
+    "analyse": "inference.analysis",
+    "compare": "inference.comparison",
+    "detector": "detectors.instrument",
+    "polarizations": "waveforms.models",
+    "search": "inference.modes",
+    "simulate": "data.injection",
+}
+__all__ = [
+    "Data",
+    "InputError",
+    "Likelihood",
+    "Result",
+    "Source",
+    "__version__",
+    "analyse",
+    "compare",
+    "constants",
+    "detector",
+    "polarizations",
+    "search",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'emrilab' has no attribute {name!r}")
+    return getattr(import_module(f"emrilab.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Time series, their inner product, injections and files."""

@@ -1,0 +1,1 @@
+"""Constellations, time-delay interferometry and instrument noise."""

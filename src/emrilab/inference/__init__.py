@@ -1,0 +1,1 @@
+"""The search, the evidence, and the checks on both."""

@@ -1,0 +1,1 @@
+"""The exact likelihood, and the fast one that is tested against it."""

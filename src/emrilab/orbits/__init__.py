@@ -1,0 +1,1 @@
+"""Kerr geodesics, fluxes, deviations from them, and inspirals."""

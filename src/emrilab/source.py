@@ -1,0 +1,90 @@
+"""The parameters of an extreme-mass-ratio inspiral."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+from emrilab.constants import GIGAPARSEC_SECONDS, SOLAR_MASS_SECONDS
+from emrilab.validation import InputError, choice, number
+
+_RANGES: dict[str, tuple[float, float, str]] = {
+    "M": (1e3, 1e10, "[]"),
+    "mu": (1e-3, 1e9, "[]"),
+    "a": (0, 1, "[)"),
+    "p0": (1, 1000, "(]"),
+    "e0": (0, 1, "[)"),
+    "iota0": (0, math.pi, "[]"),
+    "theta_S": (0, math.pi, "[]"),
+    "theta_K": (0, math.pi, "[]"),
+    "distance": (0, math.inf, "()"),
+    "eps2": (-1, 1, "[]"),
+}
+MAX_MASS_RATIO = 0.01
+
+
+@dataclass(frozen=True)
+class Source:
+    """An EMRI at t = 0. Masses are redshifted, in M☉; angles are in radians, in ecliptic axes.
+
+    M, mu: masses of the central hole and of the small body
+    a: dimensionless spin, never negative; retrograde orbits have iota0 > π/2
+    p0, e0: semi-latus rectum in units of M, and eccentricity
+    iota0: inclination, with cos ι = L_z/√(L_z² + Q)
+    gamma0: angle from the descending node to the pericentre
+    Phi0: mean anomaly
+    alpha0: azimuth of the orbit's normal about the spin
+    theta_S, phi_S: colatitude and longitude of the source
+    theta_K, phi_K: colatitude and longitude of the spin
+    distance: luminosity distance in Gpc
+    eps2: size of the bump in the metric; zero is Kerr
+    """
+
+    M: float
+    mu: float
+    a: float
+    p0: float
+    e0: float
+    iota0: float
+    gamma0: float
+    Phi0: float
+    alpha0: float
+    theta_S: float
+    phi_S: float
+    theta_K: float
+    phi_K: float
+    distance: float
+    eps2: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in PARAMETERS:
+            object.__setattr__(self, name, parameter(name, getattr(self, name)))
+        if self.mass_ratio > MAX_MASS_RATIO:
+            raise InputError(
+                f"mu = {self.mu:g} is more than {MAX_MASS_RATIO:g} of M = {self.M:g}: not an extreme mass ratio"
+            )
+
+    def replace(self, **changes: float) -> Self:
+        """A copy with some parameters changed."""
+        return replace(self, **changes)
+
+    @property
+    def mass_ratio(self) -> float:
+        return self.mu / self.M
+
+    @property
+    def radiation_time(self) -> float:
+        """M²/μ in seconds, the unit of time of the inspiral."""
+        return self.M * SOLAR_MASS_SECONDS / self.mass_ratio
+
+    @property
+    def strain_scale(self) -> float:
+        """μ/D, without a unit."""
+        return self.mu * SOLAR_MASS_SECONDS / (self.distance * GIGAPARSEC_SECONDS)
+
+
+PARAMETERS = tuple(field.name for field in fields(Source))
+
+
+def parameter(name: str, value: float) -> float:
+    """`value` as a float, if `name` is a source parameter and may take that value."""
+    return number(choice("parameter", name, PARAMETERS), value, *_RANGES.get(name, ()))

@@ -1,0 +1,1 @@
+"""Waveform models, each of which supplies lines, and the polarizations that lines sum to."""
