@@ -1,4 +1,4 @@
-"""The error for bad input, and the two checks that most fields need."""
+"""The error for bad input, and the checks that most fields need."""
 
 import math
 from collections.abc import Collection
@@ -18,6 +18,13 @@ def number(field: str, value: Any, low: float = -math.inf, high: float = math.in
     if not low <= x <= high or (x == low and ends[0] == "(") or (x == high and ends[1] == ")"):
         raise InputError(f"{field} = {x:.10g} is outside its range {ends[0]}{low:.10g}, {high:.10g}{ends[1]}")
     return x
+
+
+def whole_number(field: str, value: Any, low: float = 0, high: float = math.inf) -> int:
+    """`value` as an int between low and high."""
+    if number(field, value, low, high) % 1:
+        raise InputError(f"{field} must be a whole number, not {value!r}")
+    return int(value)
 
 
 def choice(field: str, value: Any, options: Collection[Any]) -> Any:

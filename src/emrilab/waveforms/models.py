@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from emrilab.constants import Array
 from emrilab.orbits.geodesics import require_stable
 from emrilab.source import Source
-from emrilab.validation import InputError, choice, number
+from emrilab.validation import InputError, choice, number, whole_number
 from emrilab.waveforms.analytic import aak, aak_whole, ak
 from emrilab.waveforms.lines import Lines
 from emrilab.waveforms.numerical import nk
@@ -27,14 +27,14 @@ MAX_TIME = 1e9  # seconds either side of t = 0: 32 years
 def lines(model: str, source: Source, start: float, stop: float, harmonics: int | None = None) -> Lines:
     """A model's lines, good from `start` to `stop` seconds. `harmonics` is the highest n."""
     choice("model", model, MODELS)
-    if harmonics is not None and number("harmonics", harmonics, 1, MAX_HARMONICS) % 1:
-        raise InputError(f"harmonics must be a whole number, not {harmonics}")
+    if harmonics is not None:
+        harmonics = whole_number("harmonics", harmonics, 1, MAX_HARMONICS)
     for time in (start, stop):
         number("t", time, -MAX_TIME, MAX_TIME)
     require_stable(source)
     # A span is never shorter than a minute, so that splines over it are well conditioned.
     start = min(start, -60.0) if start < 0 else 0.0
-    return MODELS[model](source, start, max(stop, 60.0), harmonics and int(harmonics))
+    return MODELS[model](source, start, max(stop, 60.0), harmonics)
 
 
 def polarizations(model: str, source: Source, t: ArrayLike, harmonics: int | None = None) -> tuple[Array, Array]:

@@ -1,0 +1,64 @@
+"""Where three spacecraft are, and how long light takes between them.
+
+Positions are in light seconds, in ecliptic axes centred on the Sun, with xyz on the last axis.
+Spacecraft are numbered 0, 1, 2 here.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emrilab.constants import ASTRONOMICAL_UNIT, ORBITAL_RATE, SOLAR_MASS_SECONDS, SPEED_OF_LIGHT, Array
+
+RADIUS = ASTRONOMICAL_UNIT / SPEED_OF_LIGHT
+ORBITS = ("equal", "kepler")
+
+
+@dataclass(frozen=True)
+class Constellation:
+    """A triangle that cartwheels around the Sun.
+
+    orbit: "equal" (Rubbo, Cornish and Poujade 2004), or "kepler" ellipses (Nayak et al. 2006)
+    arm: the nominal arm in seconds
+    kappa: ecliptic longitude of the centre at t = 0
+    lambda0: turn of the triangle in its own plane
+    """
+
+    orbit: str
+    arm: float
+    kappa: float
+    lambda0: float
+
+    def position(self, spacecraft: Array, t: Array) -> Array:
+        alpha, beta = ORBITAL_RATE * t + self.kappa, self.lambda0 + 2 * np.pi / 3 * spacecraft
+        if self.orbit == "equal":
+            size = self.arm / (4 * np.sqrt(3))
+            x = RADIUS * np.cos(alpha) + size * (np.cos(2 * alpha - beta) - 3 * np.cos(beta))
+            y = RADIUS * np.sin(alpha) + size * (np.sin(2 * alpha - beta) - 3 * np.sin(beta))
+            return np.stack([x, y, -self.arm / 2 * np.cos(alpha - beta)], axis=-1)
+
+        sigma = self.arm / (2 * RADIUS)
+        nu = np.pi / 3 + 5 * sigma / 8
+        e = np.sqrt(1 + 4 / np.sqrt(3) * sigma * np.cos(nu) + 4 / 3 * sigma**2) - 1
+        tilt = np.arctan2(sigma * np.sin(nu), np.sqrt(3) / 2 + sigma * np.cos(nu))
+        psi = alpha - beta
+        for _ in range(3):  # Newton's method on Kepler's equation; e is below 0.01
+            psi = psi - (psi - e * np.sin(psi) - alpha + beta) / (1 - e * np.cos(psi))
+        p, w = RADIUS * (np.cos(psi) - e), RADIUS * np.sqrt(1 - e * e) * np.sin(psi)
+        x = p * np.cos(tilt) * np.cos(beta) - w * np.sin(beta)
+        y = p * np.cos(tilt) * np.sin(beta) + w * np.cos(beta)
+        return np.stack([x, y, -p * np.sin(tilt)], axis=-1)
+
+    def emission(self, receiver: Array, sender: Array, t: Array) -> tuple[Array, Array]:
+        """The travel time of light that reaches the position `receiver` at t, and where it was sent."""
+        flight = np.asarray(self.arm)
+        for _ in range(4):  # each round gains four digits
+            origin = self.position(sender, t - flight)
+            d = np.linalg.norm(receiver - origin, axis=-1)
+            radii = np.linalg.norm(receiver, axis=-1) + np.linalg.norm(origin, axis=-1)
+            flight = d + 2 * SOLAR_MASS_SECONDS * np.log((radii + d) / (radii - d))
+        return flight, origin
+
+    def lead(self, theta: float, phi: float, t: Array) -> Array:
+        """How many seconds before the Sun a wave from (θ, φ) passes the constellation's centre."""
+        return RADIUS * np.sin(theta) * np.cos(ORBITAL_RATE * t + (self.kappa - phi))
