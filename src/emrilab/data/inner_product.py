@@ -25,30 +25,42 @@ def ramp(x: Array) -> Array:
 
 @dataclass(frozen=True)
 class Window:
-    """A Tukey window, in seconds, or its part before (side −1) or after (side +1) a handover."""
+    """A Tukey window, in seconds, or its part before (side −1) or after (side +1) a handover.
+
+    `slope` is the duration of each of its edges, and `crossfade` that of the handover.
+    """
 
     start: float
     stop: float
     slope: float
     side: int = 0
     handover: float = 0.0
+    crossfade: float = np.inf
 
     def __call__(self, t: Array) -> Array:
         window = ramp(np.minimum(t - self.start, self.stop - t) / self.slope)
         if self.side:  # the squares of the two parts add up to the square of the whole
-            window *= np.sin(np.pi / 2 * ramp(0.5 + self.side * (t - self.handover) / self.slope))
+            window *= np.sin(np.pi / 2 * ramp(0.5 + self.side * (t - self.handover) / self.crossfade))
         return window
 
     @property
     def span(self) -> tuple[float, float]:
         """Where the window is not zero."""
-        edge = self.handover - self.side * self.slope / 2
-        return edge if self.side > 0 else self.start, edge if self.side < 0 else self.stop
+        if not self.side:
+            return self.start, self.stop
+        edge = self.handover - self.side * self.crossfade / 2
+        return (edge, self.stop) if self.side > 0 else (self.start, edge)
+
+    @property
+    def sharpest(self) -> float:
+        """The duration of its quickest edge."""
+        return min(self.slope, self.crossfade)
 
     def split(self, end: float) -> tuple[Self, Self]:
         """A head that ends at `end`, and the tail that takes over from it."""
-        handover = end - self.slope / 2
-        return replace(self, side=-1, handover=handover), replace(self, side=1, handover=handover)
+        crossfade = min(max(self.slope / 4, 2 * SHORTEST_SLOPE), (end - self.start) / 2)
+        head = replace(self, side=-1, handover=end - crossfade / 2, crossfade=crossfade)
+        return head, replace(head, side=1)
 
 
 class InnerProduct:
@@ -81,13 +93,14 @@ class InnerProduct:
         return cls(data, top, Window(start, stop, slope))
 
     def psd(self, f: Array) -> Array:
-        """The noise spectra, with the channel on a new first axis."""
-        return np.array([self.detector.psd(name, f) for name in self.channels])
+        """The noise spectra at frequencies of shape (..., channels, any)."""
+        return np.stack([self.detector.psd(name, f[..., c, :]) for c, name in enumerate(self.channels)], axis=-2)
 
     @cached_property
     def scale(self) -> Array:
         """√(4Δf/S) by channel and bin."""
-        return np.sqrt(4 * self.df / self.psd(np.arange(self.bins.start, self.bins.stop) * self.df))
+        f = np.arange(self.bins.start, self.bins.stop) * self.df
+        return np.sqrt(4 * self.df / self.psd(np.broadcast_to(f, (len(self.channels), len(f)))))
 
     @cached_property
     def _sampled_window(self) -> Array:

@@ -62,3 +62,7 @@ class Constellation:
     def lead(self, theta: float, phi: float, t: Array) -> Array:
         """How many seconds before the Sun a wave from (θ, φ) passes the constellation's centre."""
         return RADIUS * np.sin(theta) * np.cos(ORBITAL_RATE * t + (self.kappa - phi))
+
+    def doppler(self, theta: float, phi: float, t: Array) -> Array:
+        """The wave's frequency at the constellation's centre over that at the Sun."""
+        return 1 - RADIUS * ORBITAL_RATE * np.sin(theta) * np.sin(ORBITAL_RATE * t + (self.kappa - phi))

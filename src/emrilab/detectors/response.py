@@ -60,9 +60,7 @@ def _taps(geometry: Geometry, sky: Sky, step: float) -> tuple[Array, int]:
     """Taps by time, channel, polarization and lag, and the first lag, in steps."""
     terms = geometry.terms(*sky)
     # The wave's clock runs at a Doppler-shifted rate on the sampling grid.
-    lead = geometry.constellation.lead
-    rate = 1 + (lead(*sky, geometry.t + 50) - lead(*sky, geometry.t - 50)) / 100
-    lag = terms.delay / (rate[:, None] * step)
+    lag = terms.delay / (geometry.constellation.doppler(*sky, geometry.t)[:, None] * step)
     # Each vertex keeps one stencil for all time, so that its taps are smooth.
     width = 32 + 4 * int(np.ptp(lag, axis=0).max())
     origins = np.rint(lag.mean(axis=0) - (width - 1) / 2).astype(int)

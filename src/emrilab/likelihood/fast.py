@@ -1,0 +1,163 @@
+"""The likelihood that users call."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from emrilab.constants import Array
+from emrilab.data.injection import whitened
+from emrilab.data.inner_product import InnerProduct
+from emrilab.data.series import Data
+from emrilab.likelihood.layout import TooWide
+from emrilab.likelihood.region import Region
+from emrilab.likelihood.table import Table
+from emrilab.likelihood.tabulation import tabulate
+from emrilab.likelihood.template import Template
+from emrilab.priors import Priors
+from emrilab.source import Source
+from emrilab.validation import InputError
+
+WHOLE_TOLERANCE = 0.1  # the error in ln L aimed at over the prior, at SNR 50 and above
+NEAR_TOLERANCE = 0.03  # and near a peak, or for a weak signal
+_NEAR_SIGMAS = 9.0
+_PANEL_SECONDS = 2.5e5  # the longest panel over the prior; near a peak it is twice this
+
+
+class Likelihood:
+    """ln L = ⟨d, h⟩ − ⟨h, h⟩/2, as a function of the parameters named in `priors`, in that order.
+
+    model: the template's waveform model
+    fixed: the parameters that are not sampled; its other fields are ignored
+    priors: the bounds of a uniform prior on each sampled parameter
+    band: in Hz; by default 0.1 to 20 mHz, within what the sampling allows
+    taper: the fraction of the data in the slopes of the Tukey window; by default 0.02
+    harmonics: the highest n of the template; by default that of the largest e0 in the prior
+    """
+
+    def __init__(
+        self,
+        data: Data,
+        model: str,
+        fixed: Source,
+        priors: Mapping[str, Sequence[float]],
+        band: Sequence[float] | None = None,
+        taper: float | None = None,
+        harmonics: int | None = None,
+    ) -> None:
+        self.priors = Priors(priors)
+        self.template = Template(model, fixed, self.priors, data.duration, harmonics)
+        self.template.check()
+        self.product = InnerProduct.of(data, band, taper)
+        self.tail: InnerProduct | None = None
+        self._near: tuple[Table, ...] = ()
+        self.table = self._tabulate_prior(data)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.priors.names
+
+    def __call__(self, x: ArrayLike) -> float | Array:
+        """The fast ln L at one point, or at each row of an array. A point outside the prior is an error."""
+        points = np.ascontiguousarray(x, dtype=float)
+        if points.shape == self.priors.low.shape:
+            # The usual call, kept clear of array operations.
+            if self._near or self.tail is None:
+                value = (self._near[0] if self._near else self.table)(points[None]).item()
+                if value == value:
+                    return value
+            return self.batch(points[None]).item()
+        self.priors.check(points)
+        return self.batch(points.reshape(-1, len(self.priors))).reshape(points.shape[:-1])
+
+    def batch(self, points: Array) -> Array:
+        """As a call, for a C-ordered array of shape (points, parameters)."""
+        values, left = np.empty(len(points)), np.arange(len(points))
+        for table in self._near:
+            values[left] = table(points[left])
+            left = left[np.isnan(values[left])]
+            if not len(left):
+                return values
+        values[left] = self.table(points[left])
+        if np.isnan(values).any():
+            self.priors.check(points)
+        if self.tail is not None:
+            values[left] += [self.template.ln_l(x, self.tail) for x in points[left]]
+        return values
+
+    def exact(self, x: ArrayLike) -> float:
+        """ln L at one point, with the template made in the time domain like an injection."""
+        return self.template.ln_l(self._point(x), self.product)
+
+    def whitened(self, x: ArrayLike) -> Array:
+        """The exact template's whitened spectra, to set against `product.data`."""
+        return whitened(self.template.lines(self._point(x)), self.product)
+
+    def source(self, x: ArrayLike) -> Source:
+        """The source at one point."""
+        return self.template.source(self._point(x))
+
+    def near(self, x: ArrayLike, tolerance: float = NEAR_TOLERANCE) -> Self:
+        """The same likelihood, faster and more accurate within nine standard deviations of x.
+
+        Further away it answers as this one does.
+        """
+        point = self._point(x)
+        fisher, sigmas = self.fisher(point[None])[0], _NEAR_SIGMAS
+        if self.tail is not None:  # that Fisher matrix may lack what the plunge adds
+            fisher = self._tabulate_near(point, fisher, 0.5, WHOLE_TOLERANCE).fisher(point[None])[0]
+        other = copy(self)
+        other._near = (self._tabulate_near(point, fisher, sigmas, tolerance), *self._near)
+        return other
+
+    def fisher(self, points: Array) -> Array:
+        """Fisher matrices in the prior's unit cube, for an array of shape (points, parameters)."""
+        result = self.table.fisher(points)
+        for table in reversed(self._near):
+            inside = np.abs(table.region.coordinates(points)).max(axis=1) <= 1
+            result[inside] = table.fisher(points[inside])
+        return result
+
+    def _point(self, x: ArrayLike) -> Array:
+        point = np.array(x, dtype=float)
+        self.priors.check(point)
+        if point.ndim != 1:
+            raise InputError(f"x must be one point, not an array of shape {point.shape}")
+        return point
+
+    def _panels(self, unit: int, longest: float) -> int:
+        start, stop = self.product.window.span
+        return unit * int(np.ceil((stop - start) / (longest * unit)))
+
+    def _tabulate_near(self, x: Array, fisher: Array, sigmas: float, tolerance: float) -> Table:
+        panels = self._panels(32, 2 * _PANEL_SECONDS)
+        for shrink in (1, 2, 8, 64):
+            try:
+                region = Region.about(self.priors, x, fisher, sigmas / shrink)
+                return tabulate(self.template, self.product, region, panels, tolerance)
+            except TooWide:
+                continue
+        raise InputError(f"the template is not a smooth function of {', '.join(self.names)} at x = {x}")
+
+    def _tabulate_prior(self, data: Data) -> Table:
+        """The table for the whole prior. Any last stretch that no table can cover is left to the time domain."""
+        region, product = Region.whole(self.priors), self.product
+        panels = self._panels(64, _PANEL_SECONDS)
+        tolerance = float(np.clip(self.template.snr(product) / 50 * WHOLE_TOLERANCE, NEAR_TOLERANCE, WHOLE_TOLERANCE))
+        window = product.window
+        for _ in range(4):
+            try:
+                return tabulate(self.template, product, region, panels, tolerance)
+            except TooWide as error:
+                end = window.start + 0.92 * (error.args[0] - window.start)
+            if end < window.start + 10_000:
+                break
+            head, tail = window.split(end)
+            product = InnerProduct(data, self.product.band, head)
+            self.tail = InnerProduct(data, self.product.band, tail)
+        raise InputError(
+            f"the priors on {', '.join(self.names)} are too wide for the fast likelihood: the template changes "
+            "too much across them; narrow them, or sample fewer parameters"
+        )

@@ -1,0 +1,134 @@
+"""Build the table for a region, to a stated accuracy."""
+
+from math import comb
+
+import numpy as np
+from numpy.polynomial.legendre import leggauss
+
+from emrilab.constants import Array
+from emrilab.data.inner_product import InnerProduct
+from emrilab.likelihood import heterodyne
+from emrilab.likelihood.layout import Layout, TooWide, arrival, plan
+from emrilab.likelihood.region import Fit, LeastSquares, Region, design, powers_up_to
+from emrilab.likelihood.table import Arrays, Table
+from emrilab.likelihood.template import Template, Viewer
+from emrilab.waveforms.lines import Lines
+
+_PROBES = 16
+_MAX_DEGREE, _MAX_TERMS = 14, 1000
+_MAX_NUMBERS = 25_000_000  # held in the fit, or in the weights
+
+
+def tabulate(template: Template, product: InnerProduct, region: Region, panels: int, tolerance: float) -> Table:
+    """A table whose ln L has errors of about `tolerance`, or `TooWide` if there is none."""
+    corners = region.points(_PROBES, corners=True)
+    probe_points = np.r_[[region.centre], corners, region.points(max(2, min(2 ** len(region.centre), _PROBES) - len(corners)))]
+    probes = [template.lines(x) for x in probe_points]
+    _require_one_plunge(probes, product)
+    layout = plan(probes, product, panels, tolerance)
+    departures = _Departures(layout, product, probes[0])
+    powers, norm, phase, ratio = _fit(template, region, departures, probes, probe_points, tolerance)
+
+    index, count = layout.row_index, len(layout.panels)
+    # No Chebyshev polynomial exceeds 1, so this bounds how fast a row can turn anywhere in the region.
+    by_term = (phase.coefficients @ phase.basis).reshape(len(powers), 3, 3, count)
+    swing = 2 * np.pi * sum(np.abs(index @ term[1]) + 3 * np.abs(index @ term[2]) for term in by_term)
+    sizes = departures.sizes.sum(axis=0)
+    effect = np.r_[np.sqrt(sizes[: len(layout.index)]), sizes[len(layout.index) :]]
+    nodes = heterodyne.nodes_needed(swing.max(axis=1), tolerance / (4 * np.sqrt(len(index)) * effect + 1e-300))
+    if nodes.sum() * count > _MAX_NUMBERS:
+        raise TooWide(layout.panels.edges[0])
+    shift = swing / (np.pi * layout.panels.length)
+    weights = np.concatenate(heterodyne.weights(layout, product, departures.lines, departures.reference, nodes, shift))
+
+    legendre_to_powers = np.array([[1, 0, -0.5], [0, 1, 0], [0, 0, 1.5]])
+    arrays = Arrays(
+        np.r_[[region.priors.low, region.priors.high, region.reciprocal, region.origin], region.matrix],
+        powers,
+        np.ascontiguousarray(np.c_[norm, phase.coefficients, ratio.coefficients]),
+        (legendre_to_powers @ phase.basis.reshape(-1, 3, 3 * count)).reshape(-1, 9 * count),
+        ratio.basis.astype(np.float32),
+        np.ascontiguousarray(np.c_[index, np.cumsum(nodes) - nodes, np.cumsum(nodes)]),
+        np.concatenate([leggauss(n)[0] for n in nodes]).astype(np.float32),
+        np.ascontiguousarray(np.stack([weights.real, weights.imag], axis=1), dtype=np.float32),
+    )
+    return Table(region, arrays, layout.panels.norms(departures.reference).T)
+
+
+def _require_one_plunge(probes: list[Lines], product: InnerProduct) -> None:
+    """A template is no smooth function of its parameters at times that only some of them survive to."""
+    times = np.array([arrival(lines, product) for lines in probes])
+    if times.min() < product.window.span[1] and not np.ptp(times) < probes[times.argmin()].taper / 4:
+        raise TooWide(times.min())
+
+
+class _Departures:
+    """How a template departs from the reference, as the numbers to fit, and what errors in them cost."""
+
+    def __init__(self, layout: Layout, product: InnerProduct, lines: Lines) -> None:
+        self.layout, self.viewer = layout, Viewer(product, layout.panels.times())
+        self.lines = lines
+        self.reference = self.viewer(lines.select(layout.index), layout.sign)
+        self.overlaps = layout.overlaps(self.reference)
+        panels = layout.panels
+        overlap_sizes = np.abs(panels.integrate(np.abs(self.overlaps[:, 0])))
+        overlap_sizes *= np.minimum(1, layout.reach / (panels.edges[-1] - panels.edges[0]))
+        # The most that each row adds to ln L, by panel.
+        self.sizes = np.c_[panels.norms(self.reference), overlap_sizes]
+        by_angle = (layout.norms @ layout.index**2).T
+        self.phase_scale = 2 * np.pi * np.sqrt(by_angle / np.array([1, 3, 5])[:, None, None]).ravel()
+        self.ratio_scale = np.repeat(self.sizes.T[:, None], 2, axis=1).ravel()
+
+    def __call__(self, lines: Lines) -> tuple[Array, Array, Array]:
+        """The norm, the phases' Legendre coefficients in turns, and ρ − 1."""
+        layout, panels = self.layout, self.layout.panels
+        view = self.viewer(lines.select(layout.index), layout.sign)
+        ratios = panels.ratio(view.amplitude, self.reference.amplitude), panels.ratio(layout.overlaps(view), self.overlaps)
+        rho = np.concatenate(ratios, axis=1).T - 1
+        phases = panels.legendre(view.turns - self.reference.turns)[:3]
+        return panels.norms(view).sum(keepdims=True)[0], phases.ravel(), np.stack([rho.real, rho.imag], 1).ravel()
+
+    def phase_error(self, misfit: Array) -> Array:
+        """By panel, at the worst point: the norm of the template's error up to the end of that panel."""
+        squares = ((misfit * self.phase_scale) ** 2).reshape(len(misfit), -1, len(self.layout.panels))
+        return np.sqrt(squares.sum(axis=1).cumsum(axis=1).max(axis=0))
+
+    def ratio_error(self, misfit: Array) -> Array:
+        """Likewise the error in ln L, from signal (where it adds up) and from noise."""
+        shape = len(misfit), -1, len(self.layout.panels)
+        signal = np.abs(misfit) * self.ratio_scale
+        noise = (signal * np.abs(misfit)).reshape(shape).sum(axis=1).cumsum(axis=1)
+        return (signal.reshape(shape).sum(axis=1).cumsum(axis=1) / 2 + np.sqrt(noise)).max(axis=0)
+
+
+def _fit(
+    template: Template, region: Region, departures: _Departures, probes: list[Lines], points: Array, tolerance: float
+) -> tuple[Array, Array, Fit, Fit]:
+    """Raise the degree until each point is predicted well by the others."""
+    samples, dimensions = [departures(lines) for lines in probes], points.shape[1]
+    harmonics = max(1, int(np.abs(departures.layout.index[:, 0]).max()))
+    edges, width = departures.layout.panels.edges, sum(map(len, samples[0]))
+    first_bad, spare = 0, region.points(2 * _MAX_TERMS + 40)[_PROBES:]
+    for degree in range(2, _MAX_DEGREE + 1):
+        terms = comb(degree + dimensions, degree)
+        if terms > _MAX_TERMS or 2 * terms * width > _MAX_NUMBERS or 2 * terms + 4 > len(points) + len(spare):
+            break
+        extra, spare = np.split(spare, [max(0, 2 * terms + 4 - len(points))])
+        samples += [departures(template.lines(x, harmonics)) for x in extra]
+        points, powers = np.r_[points, extra], powers_up_to(degree, dimensions)
+        norm, phase, ratio = map(np.array, zip(*samples, strict=True))
+        fits = LeastSquares(design(region.coordinates(points), powers))
+        good = (departures.phase_error(fits.misfit(phase)) < tolerance / 2) & (
+            departures.ratio_error(fits.misfit(ratio)) < 2 * tolerance
+        )
+        if good[-1] and np.abs(fits.misfit(norm)).max() < 4 * tolerance:
+            return (
+                powers,
+                fits.inverse @ norm,
+                fits.compress(phase, departures.phase_scale, lambda r: departures.phase_error(r)[-1] < tolerance / 10),
+                fits.compress(
+                    ratio, np.sqrt(departures.ratio_scale), lambda r: departures.ratio_error(r)[-1] < tolerance
+                ),
+            )
+        first_bad = int(np.argmin(good))
+    raise TooWide(edges[first_bad])
