@@ -33,7 +33,9 @@ class Priors:
     def check(self, x: Array) -> None:
         """Refuse points, of shape (..., parameters), that lie outside the prior."""
         if x.shape[-1:] != (len(self),):
-            raise InputError(f"x must hold one value for each of {', '.join(self.names)}; its shape is {x.shape}")
+            raise InputError(
+                f"x must hold one value for each of {', '.join(self.names)}; its shape is {x.shape}"
+            )
         for name, values in zip(self.names, x.reshape(-1, len(self)).T, strict=True):
             low, high = self.bounds[name]
             for value in values[~((values >= low) & (values <= high))]:

@@ -36,7 +36,9 @@ def observe(
     highest = min(f[:, heard].max(initial=0), 1 / (2 * dt))
     sky = signal.source.theta_S, signal.source.phi_S
     beams = detector.combination(channels)
-    return filtered(detector.constellation, beams, partial(synthesize, signal), sky, start, dt, samples, highest)
+    return filtered(
+        detector.constellation, beams, partial(synthesize, signal), sky, start, dt, samples, highest
+    )
 
 
 def whitened(signal: Lines, product: InnerProduct) -> Array:

@@ -94,7 +94,9 @@ class InnerProduct:
 
     def psd(self, f: Array) -> Array:
         """The noise spectra at frequencies of shape (..., channels, any)."""
-        return np.stack([self.detector.psd(name, f[..., c, :]) for c, name in enumerate(self.channels)], axis=-2)
+        return np.stack(
+            [self.detector.psd(name, f[..., c, :]) for c, name in enumerate(self.channels)], axis=-2
+        )
 
     @cached_property
     def scale(self) -> Array:
@@ -129,4 +131,6 @@ def analysis_band(first_null: float, dt: float, band: Sequence[float] | None = N
     if np.shape(band) != (2,):
         raise InputError(f"band must be (low, high) in Hz, not {band!r}")
     low = number("band (low)", band[0], 1e-5, ceiling, "[)")
-    return low, number("band (high), which must stay below the TDI null and Nyquist,", band[1], low, ceiling, "(]")
+    return low, number(
+        "band (high), which must stay below the TDI null and Nyquist,", band[1], low, ceiling, "(]"
+    )

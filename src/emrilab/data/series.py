@@ -79,5 +79,7 @@ def _series(name: str, values: ArrayLike) -> Array:
         raise InputError(f"channel {name} must be one row of real numbers, not {x.dtype} of shape {x.shape}")
     bad = np.flatnonzero(~np.isfinite(x) | np.ma.getmaskarray(values))  # type: ignore[arg-type]
     if len(bad):
-        raise InputError(f"channel {name} has {len(bad)} NaN, infinite or masked samples, first at index {bad[0]}")
+        raise InputError(
+            f"channel {name} has {len(bad)} NaN, infinite or masked samples, first at index {bad[0]}"
+        )
     return x.astype(float, copy=False)

@@ -65,7 +65,9 @@ class Detector:
         """As `xyz`, for any of X, Y, Z, A, E and T."""
         return self._respond(self.combination(names), wave, theta_S, phi_S, t)
 
-    def _respond(self, beams: Combination, wave: response.Wave, theta: float, phi: float, t: ArrayLike) -> Array:
+    def _respond(
+        self, beams: Combination, wave: response.Wave, theta: float, phi: float, t: ArrayLike
+    ) -> Array:
         times, sky = np.asarray(t, dtype=float), (parameter("theta_S", theta), parameter("phi_S", phi))
         flat, job = times.ravel(), (self.constellation, beams, wave, sky)
         if not np.isfinite(flat).all():
@@ -95,7 +97,9 @@ class Detector:
         # Cut from a longer series, so that like real data it is not periodic.
         length = fft.next_fast_len(samples + samples // 16 + 64, real=True)
         f = fft.rfftfreq(length, dt)[1:]
-        mixing = np.array([[CHANNELS[name] @ CHANNELS[part] for part in "AET"] for name in channel_names(channels)])
+        mixing = np.array(
+            [[CHANNELS[name] @ CHANNELS[part] for part in "AET"] for name in channel_names(channels)]
+        )
         result = np.zeros((len(mixing), samples))
         for stream, (part, weights) in enumerate(zip("AET", mixing.T, strict=True)):
             if np.abs(weights).max() > 1e-12:

@@ -19,7 +19,11 @@ class NoiseLevels:
         """The noise of one link and of one test mass."""
         omega, f2 = 2 * np.pi * f, f * f
         link = (self.metrology * omega / SPEED_OF_LIGHT) ** 2 * (1 + (2e-3**2 / f2) ** 2)
-        mass = (self.acceleration / (omega * SPEED_OF_LIGHT)) ** 2 * (1 + 4e-4**2 / f2) * (1 + (f2 / 8e-3**2) ** 2)
+        mass = (
+            (self.acceleration / (omega * SPEED_OF_LIGHT)) ** 2
+            * (1 + 4e-4**2 / f2)
+            * (1 + (f2 / 8e-3**2) ** 2)
+        )
         return link, mass
 
 

@@ -77,7 +77,14 @@ def _taps(geometry: Geometry, sky: Sky, step: float) -> tuple[Array, int]:
 
 @vector_kernel
 def _filter(
-    h_plus: Array, h_cross: Array, knots: Array, cubics: Array, edges: Array, block: int, stride: int, out: Array
+    h_plus: Array,
+    h_cross: Array,
+    knots: Array,
+    cubics: Array,
+    edges: Array,
+    block: int,
+    stride: int,
+    out: Array,
 ) -> None:
     _, _, channels, _, lags = cubics.shape
     taps, ramp = np.zeros((2, channels, 2, lags)), np.arange(block) / block

@@ -84,7 +84,9 @@ class Geometry:
         across = along_theta - 1j * along_phi
         link = across**2 * (1 - towards) / (2 * np.abs(across) ** 2 + 1e-300)
         vertex = -np.diff(link, axis=2, prepend=0, append=0)
-        weight = np.stack([vertex.real, vertex.imag], axis=-1)[:, :, :, None] * self.mixing.T[:, None, :, None]
+        weight = (
+            np.stack([vertex.real, vertex.imag], axis=-1)[:, :, :, None] * self.mixing.T[:, None, :, None]
+        )
 
         lead = self.constellation.lead(theta, phi, self.t)
         delay = self.place @ axes[0] - lead[:, None, None] - self.age
@@ -114,7 +116,10 @@ def _transfer(delay: Array, weight: Array, frequency: Array, parts: Array) -> tu
             for c in range(channels):
                 plus, cross = weight[t, v, c, 0], weight[t, v, c, 1]
                 for k in range(lines):
-                    re, im = plus * parts[0, k] + cross * parts[2, k], plus * parts[1, k] + cross * parts[3, k]
+                    re, im = (
+                        plus * parts[0, k] + cross * parts[2, k],
+                        plus * parts[1, k] + cross * parts[3, k],
+                    )
                     real[t, c, k] += re * cos[k] - im * sin[k]
                     imaginary[t, c, k] += re * sin[k] + im * cos[k]
     return real, imaginary

@@ -89,16 +89,21 @@ class PTMCMC:
         temperatures, walkers, dimensions = u.shape
         size, optimal = (temperatures, walkers, 1), 2.38 / np.sqrt(dimensions)
 
-        heavy = np.sqrt(_DEGREES_OF_FREEDOM / rng.chisquare(_DEGREES_OF_FREEDOM, size))
-        student = np.einsum("twij,twj->twi", self.shape[:, moving], rng.standard_normal(u.shape))
-        student *= heavy * optimal * 10 ** rng.uniform(-0.7, 0.1, size)
+        # Student-t steps go in all directions at once, or further along a single axis, as a ridge needs.
+        z = rng.standard_normal(u.shape) * optimal * 10 ** rng.uniform(-0.4, 0, size)
+        axis = np.arange(dimensions) == rng.integers(dimensions, size=size)
+        z *= np.where(rng.random(size) < 0.5, 1, axis * 10 ** rng.uniform(0.3, 1.3, size))
+        z *= np.sqrt(_DEGREES_OF_FREEDOM / rng.chisquare(_DEGREES_OF_FREEDOM, size))
+        student = np.einsum("twij,twj->twi", self.shape[:, moving], z)
 
         one = rng.integers(others.shape[1], size=size)
         another = (one + rng.integers(1, others.shape[1], size=size)) % others.shape[1]
         difference = np.take_along_axis(others, one, 1) - np.take_along_axis(others, another, 1)
         # A whole difference jumps between modes; a small part of one follows a curved ridge.
-        scale = np.where(rng.random(size) < 0.15, 1, optimal * 10 ** rng.uniform(-1.5, 0, size))
-        proposal = u + np.where(rng.random(size) < self.evolution, scale * difference + 0.01 * student, student)
+        scale = np.where(rng.random(size) < 0.15, 1, optimal * 10 ** rng.uniform(-1.2, 0, size))
+        proposal = u + np.where(
+            rng.random(size) < self.evolution, scale * difference + 0.01 * student, student
+        )
         proposal = np.where(self.periodic, proposal % 1, proposal)
 
         ln_l = self._evaluate(proposal)

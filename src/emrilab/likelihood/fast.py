@@ -21,7 +21,8 @@ from emrilab.source import Source
 from emrilab.validation import InputError
 
 WHOLE_TOLERANCE = 0.1  # the error in ln L aimed at over the prior, at SNR 50 and above
-NEAR_TOLERANCE = 0.03  # and near a peak, or for a weak signal
+WEAK_TOLERANCE = 0.03  # for a weak signal, whose posterior may fill the prior
+NEAR_TOLERANCE = 0.02  # and near a peak
 _NEAR_SIGMAS = 9.0
 _PANEL_SECONDS = 2.5e5  # the longest panel over the prior; near a peak it is twice this
 
@@ -112,6 +113,12 @@ class Likelihood:
         other._near = (self._tabulate_near(point, fisher, sigmas, tolerance), *self._near)
         return other
 
+    def without_tail(self) -> Self:
+        """The likelihood of only the data that the prior's table covers: all, unless sources plunge."""
+        other = copy(self)
+        other.tail, other._near = None, ()
+        return other
+
     def fisher(self, points: Array) -> Array:
         """Fisher matrices in the prior's unit cube, for an array of shape (points, parameters)."""
         result = self.table.fisher(points)
@@ -145,7 +152,9 @@ class Likelihood:
         """The table for the whole prior. Any last stretch that no table can cover is left to the time domain."""
         region, product = Region.whole(self.priors), self.product
         panels = self._panels(64, _PANEL_SECONDS)
-        tolerance = float(np.clip(self.template.snr(product) / 50 * WHOLE_TOLERANCE, NEAR_TOLERANCE, WHOLE_TOLERANCE))
+        tolerance = float(
+            np.clip(self.template.snr(product) / 50 * WHOLE_TOLERANCE, WEAK_TOLERANCE, WHOLE_TOLERANCE)
+        )
         window = product.window
         for _ in range(4):
             try:

@@ -34,7 +34,9 @@ def weights(
     panels, index, count = layout.panels, layout.row_index, len(layout.index)
     # The window and the fade after a plunge widen a line by a few times their own rates.
     margin = 4 / product.window.sharpest + (4 / lines.taper if lines.plunge < np.inf else 0)
-    tau = panels.edges + product.detector.constellation.lead(lines.source.theta_S, lines.source.phi_S, panels.edges)
+    tau = panels.edges + product.detector.constellation.lead(
+        lines.source.theta_S, lines.source.phi_S, panels.edges
+    )
     f = (lines.phases(tau, 1) @ index.T / (2 * np.pi)).T
     spread = shift + margin + 1e-4 * np.abs(f[:, 1:])  # the last is the yearly Doppler shift
     low = (np.minimum(f[:, 1:], f[:, :-1]) - spread).min(axis=1) / product.df
@@ -49,7 +51,9 @@ def weights(
     sizes, window = np.diff(cuts), product.window(t)
     x = 2 * (t - np.repeat(panels.edges[:-1], sizes)) / np.repeat(panels.length, sizes) - 1
     legendre = legvander(x, nodes.max() - 1)
-    phases = lines.phases(t + product.detector.constellation.lead(lines.source.theta_S, lines.source.phi_S, t))
+    phases = lines.phases(
+        t + product.detector.constellation.lead(lines.source.theta_S, lines.source.phi_S, t)
+    )
     phases %= 2 * np.pi
 
     weighted_data = (product.data * product.scale).conj() / 2
@@ -58,7 +62,9 @@ def weights(
     def fast_part(row: int) -> Array:
         if row >= count:
             return -window * CubicSpline(times, overlaps[:, 0, row - count])(t)
-        bins = np.arange(max(int(low[row]) + 1, product.bins.start), min(int(high[row]) + 1, product.bins.stop))
+        bins = np.arange(
+            max(int(low[row]) + 1, product.bins.start), min(int(high[row]) + 1, product.bins.stop)
+        )
         spectra = np.zeros((len(weighted_data), samples), complex)
         spectra[:, bins % samples] = weighted_data[:, bins - product.bins.start]
         baseband = fft.fft(spectra)[:, cuts[0] : cuts[-1]]
@@ -66,7 +72,11 @@ def weights(
 
     result = []
     for rows in np.array_split(np.arange(len(index)), min(len(index), 1 + len(index) * len(t) // _CHUNK)):
-        g = np.array([fast_part(row) for row in rows]) * np.exp(1j * (index[rows] @ phases.T)) * (window * step)
+        g = (
+            np.array([fast_part(row) for row in rows])
+            * np.exp(1j * (index[rows] @ phases.T))
+            * (window * step)
+        )
         spans = map(slice, cuts[:-1] - cuts[0], cuts[1:] - cuts[0])
         moments = np.stack([g[:, span] @ legendre[span] for span in spans], axis=-1)
         result += [to_legendre(n).T @ moment[:n] for n, moment in zip(nodes[rows], moments, strict=True)]

@@ -149,7 +149,9 @@ def arrival(lines: Lines, product: InnerProduct) -> float:
     """When the plunge reaches the detector, in seconds."""
     if lines.plunge == np.inf:
         return np.inf
-    lead = product.detector.constellation.lead(lines.source.theta_S, lines.source.phi_S, np.array(lines.plunge))
+    lead = product.detector.constellation.lead(
+        lines.source.theta_S, lines.source.phi_S, np.array(lines.plunge)
+    )
     return lines.plunge - float(lead)
 
 
@@ -169,10 +171,14 @@ def _first_panels(probes: list[Lines], product: InnerProduct, count: int) -> Pan
 def _roughness(panels: Panels, index: Array, reference: View, view: View) -> tuple[Array, Array]:
     """By panel: the squared error of a constant ratio and a quadratic phase, and the largest swing."""
     phase = 2 * np.pi * np.abs(index @ panels.legendre(view.turns - reference.turns))
-    scaled = reference.amplitude * np.repeat(panels.ratio(view.amplitude, reference.amplitude), POINTS, 0)[:, None]
+    scaled = (
+        reference.amplitude * np.repeat(panels.ratio(view.amplitude, reference.amplitude), POINTS, 0)[:, None]
+    )
     weight = np.abs(view.white) / (np.abs(view.amplitude) + 1e-300)
     error = np.abs(panels.integrate((np.abs((view.amplitude - scaled) * weight) ** 2).sum(axis=(1, 2))))
-    return error + (panels.norms(view) * phase[3].T ** 2 / 7).sum(axis=1), (phase[1] + 3 * phase[2]).max(axis=0)
+    return error + (panels.norms(view) * phase[3].T ** 2 / 7).sum(axis=1), (phase[1] + 3 * phase[2]).max(
+        axis=0
+    )
 
 
 def _overlapping_pairs(

@@ -19,14 +19,18 @@ _MAX_DEGREE, _MAX_TERMS = 14, 1000
 _MAX_NUMBERS = 25_000_000  # held in the fit, or in the weights
 
 
-def tabulate(template: Template, product: InnerProduct, region: Region, panels: int, tolerance: float) -> Table:
+def tabulate(
+    template: Template, product: InnerProduct, region: Region, panels: int, tolerance: float
+) -> Table:
     """A table whose ln L has errors of about `tolerance`, or `TooWide` if there is none."""
     corners = region.points(_PROBES, corners=True)
-    probe_points = np.r_[[region.centre], corners, region.points(max(2, min(2 ** len(region.centre), _PROBES) - len(corners)))]
+    probe_points = np.r_[
+        [region.centre], corners, region.points(max(2, min(2 ** len(region.centre), _PROBES) - len(corners)))
+    ]
     probes = [template.lines(x) for x in probe_points]
-    _require_one_plunge(probes, product)
-    layout = plan(probes, product, panels, tolerance)
-    departures = _Departures(layout, product, probes[0])
+    reference = _reference(probes, product)
+    layout = plan([reference, *probes], product, panels, tolerance)
+    departures = _Departures(layout, product, reference)
     powers, norm, phase, ratio = _fit(template, region, departures, probes, probe_points, tolerance)
 
     index, count = layout.row_index, len(layout.panels)
@@ -35,11 +39,15 @@ def tabulate(template: Template, product: InnerProduct, region: Region, panels: 
     swing = 2 * np.pi * sum(np.abs(index @ term[1]) + 3 * np.abs(index @ term[2]) for term in by_term)
     sizes = departures.sizes.sum(axis=0)
     effect = np.r_[np.sqrt(sizes[: len(layout.index)]), sizes[len(layout.index) :]]
-    nodes = heterodyne.nodes_needed(swing.max(axis=1), tolerance / (4 * np.sqrt(len(index)) * effect + 1e-300))
+    nodes = heterodyne.nodes_needed(
+        swing.max(axis=1), tolerance / (4 * np.sqrt(len(index)) * effect + 1e-300)
+    )
     if nodes.sum() * count > _MAX_NUMBERS:
         raise TooWide(layout.panels.edges[0])
     shift = swing / (np.pi * layout.panels.length)
-    weights = np.concatenate(heterodyne.weights(layout, product, departures.lines, departures.reference, nodes, shift))
+    weights = np.concatenate(
+        heterodyne.weights(layout, product, departures.lines, departures.reference, nodes, shift)
+    )
 
     legendre_to_powers = np.array([[1, 0, -0.5], [0, 1, 0], [0, 0, 1.5]])
     arrays = Arrays(
@@ -55,11 +63,15 @@ def tabulate(template: Template, product: InnerProduct, region: Region, panels: 
     return Table(region, arrays, layout.panels.norms(departures.reference).T)
 
 
-def _require_one_plunge(probes: list[Lines], product: InnerProduct) -> None:
-    """A template is no smooth function of its parameters at times that only some of them survive to."""
+def _reference(probes: list[Lines], product: InnerProduct) -> Lines:
+    """The centre; or the last to plunge, since a template cannot be a multiple of one that has ended."""
     times = np.array([arrival(lines, product) for lines in probes])
-    if times.min() < product.window.span[1] and not np.ptp(times) < probes[times.argmin()].taper / 4:
+    if times.min() > product.window.span[1]:
+        return probes[0]
+    # Nor is it a polynomial in the parameters at a time that only some of them survive to.
+    if not np.ptp(times) < probes[times.argmin()].taper:
         raise TooWide(times.min())
+    return probes[times.argmax()]
 
 
 class _Departures:
@@ -83,10 +95,17 @@ class _Departures:
         """The norm, the phases' Legendre coefficients in turns, and ρ − 1."""
         layout, panels = self.layout, self.layout.panels
         view = self.viewer(lines.select(layout.index), layout.sign)
-        ratios = panels.ratio(view.amplitude, self.reference.amplitude), panels.ratio(layout.overlaps(view), self.overlaps)
+        ratios = (
+            panels.ratio(view.amplitude, self.reference.amplitude),
+            panels.ratio(layout.overlaps(view), self.overlaps),
+        )
         rho = np.concatenate(ratios, axis=1).T - 1
         phases = panels.legendre(view.turns - self.reference.turns)[:3]
-        return panels.norms(view).sum(keepdims=True)[0], phases.ravel(), np.stack([rho.real, rho.imag], 1).ravel()
+        return (
+            panels.norms(view).sum(keepdims=True)[0],
+            phases.ravel(),
+            np.stack([rho.real, rho.imag], 1).ravel(),
+        )
 
     def phase_error(self, misfit: Array) -> Array:
         """By panel, at the worst point: the norm of the template's error up to the end of that panel."""
@@ -102,7 +121,12 @@ class _Departures:
 
 
 def _fit(
-    template: Template, region: Region, departures: _Departures, probes: list[Lines], points: Array, tolerance: float
+    template: Template,
+    region: Region,
+    departures: _Departures,
+    probes: list[Lines],
+    points: Array,
+    tolerance: float,
 ) -> tuple[Array, Array, Fit, Fit]:
     """Raise the degree until each point is predicted well by the others."""
     samples, dimensions = [departures(lines) for lines in probes], points.shape[1]
@@ -125,9 +149,13 @@ def _fit(
             return (
                 powers,
                 fits.inverse @ norm,
-                fits.compress(phase, departures.phase_scale, lambda r: departures.phase_error(r)[-1] < tolerance / 10),
                 fits.compress(
-                    ratio, np.sqrt(departures.ratio_scale), lambda r: departures.ratio_error(r)[-1] < tolerance
+                    phase, departures.phase_scale, lambda r: departures.phase_error(r)[-1] < tolerance / 10
+                ),
+                fits.compress(
+                    ratio,
+                    np.sqrt(departures.ratio_scale),
+                    lambda r: departures.ratio_error(r)[-1] < tolerance,
                 ),
             )
         first_bad = int(np.argmin(good))

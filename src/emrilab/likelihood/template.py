@@ -17,14 +17,15 @@ from emrilab.waveforms.analytic import default_harmonics
 from emrilab.waveforms.lines import Lines
 from emrilab.waveforms.models import MODELS
 
-
 _CONSTRAINED = ("M", "mu", "a", "p0", "e0", "iota0")
 
 
 class Template:
     """The signal at x, the values of the sampled parameters in the order of the priors."""
 
-    def __init__(self, model: str, fixed: Source, priors: Priors, duration: float, harmonics: int | None) -> None:
+    def __init__(
+        self, model: str, fixed: Source, priors: Priors, duration: float, harmonics: int | None
+    ) -> None:
         self.model, self.priors, self.duration = choice("model", model, MODELS), priors, duration
         # The sampled fields of `fixed` may hold the truth. They are overwritten here, once and for all.
         self.centre = fixed.replace(**dict(zip(priors.names, priors.low + priors.width / 2, strict=True)))
@@ -39,7 +40,9 @@ class Template:
             try:
                 require_stable(self.centre.replace(**dict(zip(spans, values, strict=True))))
             except InputError as error:
-                raise InputError(f"the priors and the fixed parameters allow a source whose {error}") from None
+                raise InputError(
+                    f"the priors and the fixed parameters allow a source whose {error}"
+                ) from None
 
     def source(self, x: Array) -> Source:
         return self.centre.replace(**dict(zip(self.priors.names, x, strict=True)))

@@ -57,7 +57,9 @@ def kerr_inspiral(source: Source, start: float, stop: float) -> Inspiral:
     return evolve(source, _kerr_rates, start, stop)
 
 
-def evolve(source: Source, model_rates: Callable[..., tuple[float, ...]], start: float, stop: float) -> Inspiral:
+def evolve(
+    source: Source, model_rates: Callable[..., tuple[float, ...]], start: float, stop: float
+) -> Inspiral:
     """Integrate model_rates(a, p, e, Y), in the order and units of `Rates`, and the source's deviations."""
     a, unit = source.a, source.radiation_time
     initial = np.array([source.p0, source.e0, np.cos(source.iota0), 0, 0, 0])
@@ -96,4 +98,6 @@ def evolve(source: Source, model_rates: Callable[..., tuple[float, ...]], start:
         edges.append(t * unit)
     t, powers = np.unique(np.concatenate(edges)), np.concatenate(pieces, axis=1)
     quarters = np.interp(np.arange(4 * len(t) - 3) / 4, np.arange(len(t)), t)
-    return Inspiral(PPoly(powers[..., :3], t), PPoly(powers[..., 3:] / source.mass_ratio, t), quarters, plunge)
+    return Inspiral(
+        PPoly(powers[..., :3], t), PPoly(powers[..., 3:] / source.mass_ratio, t), quarters, plunge
+    )

@@ -39,7 +39,9 @@ def _collect(q: float, Y: float) -> Array:
 def _series(table: Array, which: int, v: float, e: float) -> float:
     total, e2 = 0.0, e * e
     for k in range(7, -1, -1):
-        term = table[which, k, 0] + e2 * (table[which, k, 1] + e2 * (table[which, k, 2] + e2 * table[which, k, 3]))
+        term = table[which, k, 0] + e2 * (
+            table[which, k, 1] + e2 * (table[which, k, 2] + e2 * table[which, k, 3])
+        )
         total = term * np.log(v) / v if k == 7 else total * v + term
     return total
 
@@ -185,7 +187,9 @@ def mapped_inspiral(source: Source, start: float, stop: float) -> Inspiral:
 def _phases(source: Source, state: PPoly) -> PPoly:
     states, Y = state(state.x), np.cos(source.iota0)
     rates = _phase_rates(states, Y)
-    for column, extra in zip(rates.T, corrections(source, states[:, 0] ** -2, states[:, 1], Y)[3:], strict=True):
+    for column, extra in zip(
+        rates.T, corrections(source, states[:, 0] ** -2, states[:, 1], Y)[3:], strict=True
+    ):
         column += extra
     phases = CubicSpline(state.x, rates / (source.radiation_time * source.mass_ratio)).antiderivative()
     phases.c[-1] -= phases(0.0)

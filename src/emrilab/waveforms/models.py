@@ -37,7 +37,9 @@ def lines(model: str, source: Source, start: float, stop: float, harmonics: int 
     return MODELS[model](source, start, max(stop, 60.0), harmonics)
 
 
-def polarizations(model: str, source: Source, t: ArrayLike, harmonics: int | None = None) -> tuple[Array, Array]:
+def polarizations(
+    model: str, source: Source, t: ArrayLike, harmonics: int | None = None
+) -> tuple[Array, Array]:
     """h₊ and h× at the Sun at times t (seconds), in the ecliptic basis with axes θ̂ and −φ̂."""
     times = np.asarray(t, dtype=float)
     flat = np.ascontiguousarray(times).ravel()

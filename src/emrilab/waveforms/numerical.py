@@ -46,7 +46,9 @@ class _Cycle(NamedTuple):
         mean_t, mean_node = (np.mean(weight * rate, axis=-1, keepdims=True) for rate in (t_rate, node_rate))
         slopes = np.array([weight, (t_rate - mean_t) / angle_rate, (node_rate - mean_node) / angle_rate])
         cosines = fft.rfft(slopes, norm="forward").real[..., 1:]
-        return cls(weight, t_rate, mino_rate, mean_t, mean_node, 2 * cosines / np.arange(1, cosines.shape[-1] + 1))
+        return cls(
+            weight, t_rate, mino_rate, mean_t, mean_node, 2 * cosines / np.arange(1, cosines.shape[-1] + 1)
+        )
 
     def wobble_at(self, angle: Array) -> Array:
         return self.wobble @ np.sin(np.outer(np.arange(1, self.wobble.shape[-1] + 1), angle))
@@ -136,7 +138,9 @@ def initial_phases(source: Source) -> Array:
     excess = (g.beta * Y * Y / (g.Z - g.beta)).item()  # κ² − 1
     circle = source.gamma0 + psi + np.pi / 2
     cos, sin = np.cos(circle), np.sin(circle)
-    turned = np.sqrt(1 + excess) * cos + 1j * np.copysign(np.sqrt(max(sin * sin - excess * cos * cos, 0)), sin)
+    turned = np.sqrt(1 + excess) * cos + 1j * np.copysign(
+        np.sqrt(max(sin * sin - excess * cos * cos, 0)), sin
+    )
     chi = circle + np.angle(turned * np.exp(-1j * circle))
     tilt = (g.Lz / np.sqrt(g.Z - g.beta)).item()
     node = source.alpha0 + np.angle((Y * cos + 1j * sin) * (tilt * turned.real - 1j * turned.imag))
