@@ -52,7 +52,7 @@ class Comparison:
     def save(self, path: str | Path) -> None:
         summary = ("ln_b", "ln_b_error", "converged", "savage_dickey", "occam_bound", "retried")
         facts: dict[str, Any] = {name: getattr(self, name) for name in summary}
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for name, result in self.results.items():
             facts[name], tables = result.pack()
             arrays |= {f"{name}_{table}": rows for table, rows in tables.items()}

@@ -58,7 +58,7 @@ class Result:
 
     def pack(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Plain facts, and the two tables as record arrays."""
-        facts = vars(self) | {"checks": pack_checks(self.checks), "converged": self.converged}
+        facts: dict[str, Any] = vars(self) | {"checks": pack_checks(self.checks), "converged": self.converged}
         return facts, {name: facts.pop(name).to_records(index=False) for name in ("samples", "modes")}
 
     @classmethod

@@ -200,7 +200,7 @@ def _overlapping_pairs(
     reach = np.where(crossing, 1 / np.sqrt(drift + 1e-30), 0) * window(t)[:, None] ** 2
     edges = [(0, window.sharpest), (len(t) - 1, window.sharpest)]
     if reference.plunge < np.inf:
-        edges.append((max(0, np.searchsorted(t, reference.plunge - 500) - 1), reference.taper))
+        edges.append((max(0, int(np.searchsorted(t, reference.plunge - 500)) - 1), reference.taper))
     for i, slope in edges:
         f = nearest[i] + 1e-30
         reach[i] += 1 / (2 * np.pi * f * (1 + (f * slope) ** 3))

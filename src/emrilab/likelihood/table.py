@@ -107,8 +107,8 @@ def _evaluate(
                 xi += limits[4 + i, j] * ((1 / x if limits[2, j] else x) - limits[3, j])
             inside &= abs(xi) < 1.000001 and limits[0, i] <= points[point, i] <= limits[1, i]
             chebyshev[i, 0], chebyshev[i, 1] = 1.0, xi
-            for n in range(2, chebyshev.shape[1]):
-                chebyshev[i, n] = 2 * xi * chebyshev[i, n - 1] - chebyshev[i, n - 2]
+            for k in range(2, chebyshev.shape[1]):
+                chebyshev[i, k] = 2 * xi * chebyshev[i, k - 1] - chebyshev[i, k - 2]
         if not inside:
             result[point] = np.nan
             continue

@@ -36,7 +36,9 @@ def tabulate(
     index, count = layout.row_index, len(layout.panels)
     # No Chebyshev polynomial exceeds 1, so this bounds how fast a row can turn anywhere in the region.
     by_term = (phase.coefficients @ phase.basis).reshape(len(powers), 3, 3, count)
-    swing = 2 * np.pi * sum(np.abs(index @ term[1]) + 3 * np.abs(index @ term[2]) for term in by_term)
+    swing = np.zeros((len(index), count))
+    for term in 2 * np.pi * by_term:
+        swing += np.abs(index @ term[1]) + 3 * np.abs(index @ term[2])
     sizes = departures.sizes.sum(axis=0)
     effect = np.r_[np.sqrt(sizes[: len(layout.index)]), sizes[len(layout.index) :]]
     nodes = heterodyne.nodes_needed(
