@@ -49,9 +49,9 @@ class Comparison:
     def converged(self) -> bool:
         return not self.failed
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, **facts: Any) -> None:
         summary = ("ln_b", "ln_b_error", "converged", "savage_dickey", "occam_bound", "retried")
-        facts: dict[str, Any] = {name: getattr(self, name) for name in summary}
+        facts |= {name: getattr(self, name) for name in summary}
         arrays: dict[str, Any] = {}
         for name, result in self.results.items():
             facts[name], tables = result.pack()

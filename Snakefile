@@ -1,0 +1,34 @@
+# results/injections/{injection}.h5 -> searches/ and evidences/{injection}.{hypothesis}.h5
+# -> comparisons/{injection}.h5 -> tables/ and figures/. Each job's log and benchmark are in logs/.
+from snakemake.utils import min_version
+
+min_version("9.0")
+
+
+configfile: "config/config.yaml"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/analyses.smk"
+include: "workflow/rules/tables.smk"
+include: "workflow/rules/figures.smk"
+include: "workflow/rules/as_published.smk"
+include: "workflow/rules/mldc.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        TABLES,
+        FIGURES,
+        MLDC_OUTPUTS,
+
+
+rule tables:
+    input:
+        TABLES,
+
+
+rule figures:
+    input:
+        FIGURES,

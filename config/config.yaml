@@ -1,0 +1,60 @@
+# The systematics study of Shen, Cui and Han. README.md, beside this file, explains every key.
+# A file given with --configfile needs only the keys that it changes.
+
+# One row an injection. A row can override any source parameter, the template and the noise seed.
+injections: config/injections.csv
+
+# Solar masses, radians and Gpc. A row that gives an SNR has its distance scaled to it.
+source:
+  M: 1.0e+6
+  mu: 10
+  a: 0.6
+  p0: 10
+  e0: 0.25
+  iota0: 0.78
+  gamma0: 0
+  Phi0: 0
+  alpha0: 0
+  theta_S: 0.78
+  phi_S: 0.6
+  theta_K: 0.39
+  phi_K: 0
+  distance: 1
+  eps2: 0
+
+detector:
+  name: taiji # or lisa
+  orbit: equal # or kepler, whose arms flex
+  tdi: 2
+
+data:
+  duration: 15768000 # seconds: half a year
+  dt: 15 # lines above 0.4/dt are not analysed
+  channels: A # AE adds the second science channel
+  noise_seed: 1 # one draw serves all rows; null for no noise
+
+# The model that both hypotheses use. The Kerr one samples these priors without eps2.
+template: aak
+priors:
+  M: [0.99e+6, 1.01e+6]
+  mu: [9.8, 10.2]
+  a: [0.58, 0.62]
+  eps2: [-0.05, 0.05]
+
+sampler:
+  seed: 1
+  searches: 4 # three must reach the same peak
+  live_points: 800 # the error of ln Z falls as the square root of this
+  dynamic: false
+  retries: 2 # how often a failed check may double the effort
+
+# Every pair of these models is compared on the source above, for Kerr and for this bump.
+overlaps:
+  models: [nk, aak-whole, aak, ak]
+  eps2: 0.01
+
+# The target as_published: dynamic dynesty over the whole prior, with no search.
+as_published:
+  seeds: 5
+  live_points: 500
+  max_calls: 1000000

@@ -1,0 +1,2 @@
+rerun-incomplete: true
+show-failed-logs: true

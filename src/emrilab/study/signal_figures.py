@@ -1,0 +1,118 @@
+"""Figures of the signal and of the likelihood, which need no sampling."""
+
+import numpy as np
+from scipy.signal import welch
+
+from emrilab.constants import Array
+from emrilab.inference.surface import Surface, square_root_of_inverse
+from emrilab.source import Source
+from emrilab.study.jobs import Paths, Settings
+from emrilab.study.overlaps import dephasing
+from emrilab.study.stages import likelihood, simulate
+from emrilab.study.style import COLOURS, DASHES, LABELS, figure
+
+_DAY = 86400.0
+
+
+def draw(settings: Settings, _: Paths, outputs: Paths) -> None:
+    _dephasing(settings, outputs.dephasing)
+    _channel(settings, outputs.channel)
+    _likelihood(settings, outputs.likelihood)
+
+
+def _dephasing(settings: Settings, path: str) -> None:
+    model, kerr = settings["waveform"], Source(**settings["source"]).replace(eps2=0)
+    t, largest = (
+        np.geomspace(settings["duration"] / 1000, settings["duration"], 100),
+        max(settings["eps2"], key=abs),
+    )
+
+    def drift(eps2: float) -> Array:
+        return np.abs(dephasing((model, kerr.replace(eps2=eps2)), (model, kerr), t))
+
+    with figure(path, 9, 3.8) as drawing:
+        by_time, by_size = drawing.subplots(1, 2, sharey=True)
+        for colour, dashes, eps2 in zip(
+            COLOURS, DASHES, abs(largest) / np.array([1, 5, 50, 500]), strict=False
+        ):
+            by_time.loglog(
+                t / _DAY, drift(eps2)[2], color=colour, ls=dashes, label=f"{LABELS['eps2']} = {eps2:g}"
+            )
+        sizes = abs(largest) * np.geomspace(1e-3, 1, 10)
+        final = np.array([drift(eps2)[:, -1] for eps2 in sizes]).T
+        for colour, dashes, name, y in zip(
+            COLOURS, DASHES, ("radial", "polar", "azimuthal"), final, strict=False
+        ):
+            by_size.loglog(sizes, y, color=colour, ls=dashes, label=name)
+        by_time.set(
+            xlabel="time (days)", ylabel="dephasing from Kerr (rad)", title=f"Azimuthal phase, {model}"
+        )
+        by_size.set(xlabel=LABELS["eps2"], title=f"After {t[-1] / _DAY:.0f} days")
+        for axes in by_time, by_size:
+            axes.axhline(1, color="0.6", lw=0.8)
+            axes.legend()
+
+
+def _channel(settings: Settings, path: str) -> None:
+    name, dt = settings["channels"][0], settings["dt"]
+    noisy = simulate(settings | {"noise_seed": settings["noise_seed"] or 0})
+    assert noisy.source is not None
+    sizes = np.array([0, 0.2, 1]) * max(settings["eps2"], key=abs)
+    source = settings["source"] | {"distance": noisy.source.distance}
+    rows = [settings | {"source": source | {"eps2": eps2}, "snr": None} for eps2 in sizes]
+    signals = [simulate(row, noise=False).channels[name] for row in rows]
+
+    with figure(path, 9, 6.5) as drawing:
+        axes = drawing.subplot_mosaic("ab;cc", height_ratios=[1, 1.4])
+        count = max(20, int(1500 / dt))
+        for key, start in ("a", 0), ("b", noisy.samples - count):
+            for i, (eps2, signal) in enumerate(zip(sizes, signals, strict=True)):
+                span = slice(start, start + count)
+                style = {"color": COLOURS[i], "ls": DASHES[i], "label": f"{LABELS['eps2']} = {eps2:g}"}
+                axes[key].plot(np.arange(count) * dt, signal[span], **style)
+            axes[key].set(xlabel=f"seconds after day {start * dt / _DAY:.1f}", ylabel=f"signal in {name}")
+        drawing.legend(*axes["a"].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+
+        spectrum = axes["c"]
+        for series, colour, label in (
+            (noisy.channels[name], "0.7", "with noise"),
+            (signals[0], COLOURS[0], "signal"),
+        ):
+            f, power = welch(series, 1 / dt, nperseg=min(noisy.samples, 2**15))
+            spectrum.loglog(f[1:] * 1e3, np.sqrt(power[1:]), color=colour, lw=0.7, label=label)
+        model = np.sqrt(noisy.detector.psd(name, f[1:]))
+        spectrum.loglog(f[1:] * 1e3, model, color="black", ls="dashed", lw=1, label="noise model")
+        spectrum.set(xlim=(0.3, f[-1] * 1e3), ylim=(model[f[1:] < 5e-3].min() / 300, 3 * model.max()))
+        spectrum.set(xlabel="frequency (mHz)", ylabel=f"amplitude spectrum of {name} (1/√Hz)")
+        spectrum.set_title(f"{settings['waveform']} at SNR {settings['snr']:g}")
+        spectrum.legend(loc="upper left")
+
+
+def _likelihood(settings: Settings, path: str) -> None:
+    """A plane through the peak, along the two directions that the data constrain least."""
+    data = simulate(settings | {"source": settings["source"] | {"eps2": 0}})
+    assert data.source is not None
+    like = likelihood(settings | {"priors": settings["priors"] | {"eps2": settings["eps2"]}}, data)
+    surface = Surface(like)
+    peak = np.clip(like.priors.to_unit(np.array([getattr(data.source, name) for name in like.names])), 0, 1)
+    softest, second = square_root_of_inverse(surface.precision(peak)).T[:2]
+    wide = min(600, 0.5 / np.abs(softest).max()), min(600, 0.5 / np.abs(second).max())
+    x, y = (np.linspace(-reach, reach, 181 if like.tail is None else 31) for reach in wide)
+    plane = surface(peak + x[:, None] * softest + y[:, None, None] * second)
+
+    along = np.eye(len(peak))[0]
+    reach = min(0.5, 400 / np.sqrt(surface.precision(peak)[0, 0]))
+    steps = np.linspace(-reach, reach, 10 * len(x) + 1)
+    with figure(path, 10, 4) as drawing:
+        line, image = drawing.subplots(1, 2)
+        line.plot(
+            steps * like.priors.width[0], surface(peak + steps[:, None] * along), color=COLOURS[0], lw=1
+        )
+        line.set(xlabel=f"offset in {LABELS.get(like.names[0], like.names[0])}", ylabel="ln L")
+        line.set_title("One parameter, the others at the truth")
+        mesh = image.pcolormesh(x, y, np.ma.masked_invalid(plane), cmap="cividis", rasterized=True)
+        image.set(
+            xlabel="softest direction (standard deviations)", ylabel="second softest (standard deviations)"
+        )
+        image.set_title(f"A plane through the truth, SNR {settings['snr']:g}")
+        drawing.colorbar(mesh, label="ln L")

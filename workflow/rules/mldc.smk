@@ -1,0 +1,1 @@
+MLDC_OUTPUTS = []
