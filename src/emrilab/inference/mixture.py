@@ -68,15 +68,15 @@ def enclose(surface: Surface, modes: list[Mode], rng: np.random.Generator, budge
     mean = surface.like.priors.to_unit(np.array([mode.x for mode in kept]))
     precision, ln_mass = np.array([mode.precision for mode in kept]), np.array([mode.ln_z for mode in kept])
     prior_share = 0.5 if logsumexp(ln_mass) < _FLOOR_MATTERS else 0.0
+    count = 2000
     for attempt in range(12):
         mixture = Mixture.of(mean, precision, ln_mass, prior_share)
-        if not prior_share:  # wider components look further along any ridge
-            u = mixture._replace(scale=mixture.scale * (1 + attempt % 2)).draw(2000 + 20 * len(mean), rng)
-        else:
-            u = mixture.draw(budget // 2 if attempt == 0 else budget // 20, rng)
+        # Every other round, wider components look further along any ridge.
+        drawn = mixture._replace(scale=mixture.scale * (1 + attempt % 2))
+        u = drawn.draw(count + 20 * len(mean), rng)
         ln_l = surface(u)
         ln_weight = ln_l - mixture.ln_density(u)
-        ln_z = logsumexp(ln_weight) - np.log(len(u))
+        ln_z = logsumexp(ln_l - drawn.ln_density(u)) - np.log(len(u))
         excess = np.flatnonzero(ln_weight > min(ln_z, np.logaddexp(logsumexp(ln_mass), 0)) + _UNDERCOVERED)
         excess = excess[np.argsort(-ln_l[excess])][:400]
         local = surface.precision(u[excess]) if len(excess) else precision[:0]
@@ -87,6 +87,9 @@ def enclose(surface: Surface, modes: list[Mode], rng: np.random.Generator, budge
             if far and mass > ln_z - 8 and len(mean) < _MAX_COMPONENTS:
                 mean, precision, ln_mass = np.r_[mean, [point]], np.r_[precision, [own]], np.r_[ln_mass, mass]
                 added += 1
+        # Uneven weights under the prior's own component call for one thorough scan of it.
+        rough = prior_share and not attempt and softmax(ln_weight).max() > 0.02
+        count = budget // 2 if rough else 2000
         if attempt and not added:
             break
     return Mixture.of(mean, precision, ln_mass, prior_share)

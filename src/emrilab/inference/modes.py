@@ -26,7 +26,10 @@ _BETAS = np.geomspace(1, 0.15, 4)
 _WALKERS, _STEPS, _ADAPT_EVERY = 12, 60, 10
 _DRAWS_PER_PANEL = 16
 _CLIMBS = 8  # separate peaks climbed at the end of each search
-_LOUDEST = 30.0  # a louder signal is tempered down to this SNR, so that chains roam as freely
+_EASY_SNR = (
+    20.0,
+    30.0,
+)  # the ladder is scaled to bring a signal into this range, where chains roam its ridge
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,8 @@ def _stages(panels: int) -> Iterator[tuple[int, int]]:
 def _follow(surface: Surface, rng: np.random.Generator, effort: int) -> Array:
     """Where the walkers of one staged run end."""
     norms, dimensions = surface.like.table.norms, surface.dimensions
-    betas = _BETAS * min(1, _LOUDEST**2 / (norms.sum() + 1e-300))
+    snr = np.sqrt(norms.sum()) + 1e-150
+    betas = _BETAS * min(np.clip(snr, *_EASY_SNR) / snr, 2.5) ** 2
     stages = list(_stages(norms.shape[1]))
     draws = rng.random((_DRAWS_PER_PANEL * norms.shape[1] * effort, dimensions))
     first = partial(surface.rough, segments=stages[0][0])

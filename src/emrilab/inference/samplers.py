@@ -49,9 +49,10 @@ def run_dynesty(
             sampler.run_nested(dlogz=0.1, maxcall=most_calls, print_progress=False)
     run = sampler.results
     samples, effective = _resample(run.samples, run.logwt, rng)
-    # dynesty's error leaves out the scatter among the last live points, which an early stop makes large.
-    last = softmax(run.logwt)[-live_points:]
-    error = np.sqrt(run.logzerr[-1] ** 2 + ((last - last.mean()) ** 2).sum())
+    error = run.logzerr[-1]
+    if run.ncall.sum() >= most_calls:  # dynesty's error leaves out the scatter among the points still alive
+        last = softmax(run.logwt)[-live_points:]
+        error = np.hypot(error, np.linalg.norm(last - last.mean()))
     return Estimate(float(run.logz[-1]), float(error), samples, min(effective, live_points))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import emrilab as el
 from emrilab.data import files
 from emrilab.data.injection import lines_for, whitened
-from emrilab.data.inner_product import dot, overlap
+from emrilab.data.inner_product import InnerProduct, dot, overlap
 from emrilab.orbits.geodesics import sense
 from emrilab.study.jobs import Paths, Settings
 from emrilab.study.stages import simulate
@@ -23,8 +23,11 @@ def measure(settings: Settings, _: Paths, outputs: Paths) -> None:
     data, model = simulate(settings), settings["template"]
     assert data.source is not None
     equal = data.source.replace(eps2=settings["template_eps2"])
-    like = el.Likelihood(data, model, equal, settings["priors"])
-    signal, template = like.product.data, whitened(lines_for(model, equal, data.duration), like.product)
+    product = InnerProduct.of(data)
+    signal, template = product.data, whitened(lines_for(model, equal, data.duration), product)
+    ratio = (dot(signal, signal) / dot(template, template)) ** 0.5
+    # With the two norms equal, the likelihood peaks where the overlap does.
+    like = el.Likelihood(data, model, equal.replace(distance=equal.distance / ratio), settings["priors"])
     best = el.search(like, settings["seed"], searches=2)[0].x
     drift = dephasing((model, equal), (settings["waveform"], data.source), np.array([data.duration]))[:, 0]
     row = {
@@ -33,11 +36,11 @@ def measure(settings: Settings, _: Paths, outputs: Paths) -> None:
         "template": model,
         "template_eps2": equal.eps2,
         "overlap": round(overlap(signal, template), 5),
-        "fitting_factor": round(overlap(signal, like.whitened(best)), 5),
-        "norm_ratio": round((dot(signal, signal) / dot(template, template)) ** 0.5, 5),
+        "fitting_factor": round(max(overlap(signal, h) for h in (template, like.whitened(best))), 5),
+        "norm_ratio": round(ratio, 5),
     }
     row |= {
-        f"dephasing_{name}": round(x, 4)
+        f"dephasing_{name}": round(x, 4) + 0.0
         for name, x in zip(("radial", "polar", "azimuthal"), drift, strict=True)
     }
     row |= {f"best_{name}": value for name, value in zip(like.names, best, strict=True)}
