@@ -81,7 +81,8 @@ def map_orbits(a: float, Y0: float, elements: Array) -> Array:
             f_q, g_q = _misfit(v, e, q + step, Y0, kerr)
             scale = step / ((f_v - f) * (g_q - g) - (f_q - f) * (g_v - g))
             dv, dq = scale * (f * (g_q - g) - g * (f_q - f)), scale * (g * (f_v - f) - f * (g_v - g))
-            v, q = v - dv, q - dq
+            damping = max(1.0, abs(dv) / 0.01, abs(dq) / 0.1)
+            v, q = v - dv / damping, q - dq / damping
             if abs(dv) + abs(dq) * v**3 < 1e-11:
                 states[j, 0], states[j, 1], states[j, 3] = v, e, q
                 states[j, 2] = pn_frequencies(v, e, q, Y0)[1] / kerr[1]
@@ -131,11 +132,18 @@ def _phase_rates(states: Array, Y: float) -> Array:
     return rates
 
 
-def _fit_window(source: Source) -> tuple[float, Array, Array]:
-    """The baseline's step, the first mapped state, and the two coefficients of each fit."""
+def _too_deep(source: Source) -> InputError:
+    return InputError(
+        f"p0 = {source.p0:g} is too deep in the strong field for the aak at a = {source.a:g}: no shrinking "
+        "post-Newtonian orbit has its frequencies; use aak-whole or nk"
+    )
+
+
+def _fit_window(source: Source) -> tuple[float, Array, Array, float]:
+    """The baseline's step, the first mapped state, the fits' coefficients, and how long Kerr was followed."""
     unit, Y = source.radiation_time, np.cos(source.iota0)
     kerr = kerr_inspiral(source, 0, unit)
-    window = min(unit, kerr.plunge)
+    window = followed = min(unit, kerr.plunge)
     # Leave out the rise of e before a plunge, but keep a tenth of the window so that this is continuous.
     e_rate = kerr.elements.derivative()  # type: ignore[attr-defined]
     if e_rate(window)[1] > 0:
@@ -145,19 +153,16 @@ def _fit_window(source: Source) -> tuple[float, Array, Array]:
     mapped = map_orbits(source.a, Y, kerr.elements(t * unit))
     baseline = _extrapolate(mapped[0], np.zeros((2, 4)), Y, t[1], _WINDOW_STEPS, True)
     if len(baseline) < len(t) or not np.all(np.abs(mapped[:, 3]) < 10):
-        raise InputError(
-            f"p0 = {source.p0:g} is too deep in the strong field for the aak at a = {source.a:g}: no "
-            "post-Newtonian orbit has its frequencies; use aak-whole or nk"
-        )
+        raise _too_deep(source)
     x = t / t[-1]
     fit = np.linalg.lstsq(np.c_[x, x * x], mapped - baseline[:, 1:])[0]
-    return t[1], mapped[0], fit / [[t[-1]], [t[-1] ** 2]]
+    return t[1], mapped[0], fit / [[t[-1]], [t[-1] ** 2]], followed
 
 
 def mapped_inspiral(source: Source, start: float, stop: float) -> Inspiral:
     """The extrapolated orbit, over a span in seconds that holds t = 0. Its p is v⁻²."""
     unit, Y = source.radiation_time, np.cos(source.iota0)
-    h, first, fit = _fit_window(source)
+    h, first, fit, followed = _fit_window(source)
     # Spare steps keep the ends of the splines away from the times asked for.
     rows = _extrapolate(first, fit, Y, h, min(int(stop / unit / h) + 20, _MAX_STEPS), False)
     if rows[-1, 0] >= _MAX_STEPS * h:
@@ -166,7 +171,7 @@ def mapped_inspiral(source: Source, start: float, stop: float) -> Inspiral:
             f"not {stop:.3g} s; use aak-whole or nk"
         )
     state = CubicSpline(rows[:, 0] * unit, rows[:, 1:])
-    plunge = _plunge(source, state, stop)
+    plunge = _plunge(source, state, followed, stop)
     phases = _phases(source, state)
     if start < 0:
         # The two directions have their own splines, since the baseline has a kink at t = 0.
@@ -200,8 +205,12 @@ def _join(past: PPoly, future: PPoly) -> PPoly:
     return PPoly(np.concatenate([past.c, future.c], axis=1), np.r_[past.x[:-1], future.x])
 
 
-def _plunge(source: Source, state: PPoly, stop: float) -> float:
-    """When the orbit first looks unstable, stops shrinking or loses its eccentricity."""
+def _plunge(source: Source, state: PPoly, followed: float, stop: float) -> float:
+    """When the orbit first looks unstable, stops shrinking or loses its eccentricity.
+
+    The estimate of p runs low at high eccentricity, so it is not heeded for the first `followed`
+    seconds, in which the Kerr inspiral is known to be stable.
+    """
     Y = np.cos(source.iota0)
 
     def health(t: Array) -> Array:
@@ -211,16 +220,17 @@ def _plunge(source: Source, state: PPoly, stop: float) -> float:
         p = (1 - e * e) * azimuthal ** (-2 / 3)
         stable = [kerr_stability(source.a, *orbit, Y) for orbit in zip(p, e, strict=True)]
         growth = state(t, 1)[:, 0] / state(0.0, 1)[0]
-        return np.min([stable, growth, rates[:, 0], e if source.e0 > 1e-9 else growth], axis=0)
+        return np.min(
+            [np.maximum(stable, 1 - t / followed), growth, rates[:, 0], e if source.e0 > 1e-9 else growth],
+            axis=0,
+        )
 
     t = state.x
     failed = np.flatnonzero(~(health(t) > 0))
     if not len(failed):
         end = t[-1]
     elif failed[0] == 0:
-        raise InputError(
-            f"p0 = {source.p0:g} is so near the separatrix that the aak has already plunged; use aak-whole or nk"
-        )
+        raise _too_deep(source)
     else:
         end = brentq(lambda x: health(np.array([x]))[0], t[failed[0] - 1], t[failed[0]], xtol=1e-9)
     return end if end < stop else np.inf

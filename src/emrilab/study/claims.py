@@ -66,7 +66,8 @@ def _snr_loss(outcomes: list[Outcome]) -> tuple[bool, str]:
     loss = [100 * (1 - o.injection["overlaps"]["bumpy"]) for o in outcomes]
     fainter = [100 * (1 - o.comparison.bumpy.snr["template_norm"] / o.injection["snr"]) for o in outcomes]
     return 10 <= sum(loss) / len(loss) <= 20, (
-        f"the best template loses {_span(loss)}% of the SNR; at the same distance its own norm is {_span(fainter)}% lower"
+        f"the best template loses {_span(loss)}% of the SNR; "
+        f"at the same distance its own norm is {_span(fainter)}% lower"
     )
 
 

@@ -22,7 +22,7 @@ def bayes_factors(_: Settings, inputs: Paths, outputs: Paths) -> None:
     columns = min(2, len(groups))
     rows = -(-len(groups) // columns)
     with figure(outputs[0], 4.5 * columns, 0.5 + 3.2 * rows) as drawing:
-        legend = {}
+        legend: dict[Any, Any] = {}
         for i, ((waveform, template, eps2), own) in enumerate(groups):
             axes, own = drawing.add_subplot(rows, columns, i + 1), own.sort_values("snr")
             axes.axhspan(-8, 8, color="0.92", label="|ln B| < 8")
@@ -31,7 +31,12 @@ def bayes_factors(_: Settings, inputs: Paths, outputs: Paths) -> None:
                 axes.plot(failed.snr, failed.ln_b, "kx", ms=12, label="not converged")
             if len(printed := theirs[theirs.injection.isin(own.injection)]):
                 snr, ln_b = pd.to_numeric(printed.injected_snr), pd.to_numeric(printed.ln_b_published)
-                style = {"color": COLOURS[1], "marker": MARKERS[1], "ls": DASHES[1], "mfc": "white"}
+                style: dict[str, Any] = {
+                    "color": COLOURS[1],
+                    "marker": MARKERS[1],
+                    "ls": DASHES[1],
+                    "mfc": "white",
+                }
                 axes.plot(snr, ln_b, label="published (Shen, Cui and Han)", **style)
             axes.set_yscale("symlog", linthresh=10)
             axes.set(
@@ -39,7 +44,7 @@ def bayes_factors(_: Settings, inputs: Paths, outputs: Paths) -> None:
             )
             axes.set_title(f"{waveform} signal, {LABELS['eps2']} = {eps2:g}; {template} template")
             legend |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
-        drawing.legend(legend.values(), legend, loc="outside upper center", ncols=2 * columns)
+        drawing.legend(list(legend.values()), list(legend), loc="outside upper center", ncols=2 * columns)
 
 
 def _limits(span: Any) -> tuple[float, float]:
@@ -70,7 +75,8 @@ def _corner(outcomes: list[Outcome], hypothesis: str, path: str) -> None:
     }
     size, label = 1.5 * len(names) + 1.2, outcomes[0].label
     with figure(path, 2 * size, size + 0.6, layout=None) as drawing:
-        for panel, (title, (start, stop)) in zip(drawing.subfigures(1, 2), views.items(), strict=True):
+        panels: Any = drawing.subfigures(1, 2)
+        for panel, (title, (start, stop)) in zip(panels, views.items(), strict=True):
             unit = 10 ** np.floor(np.log10((stop - start) / 2))
             labels = [
                 "Δ" + LABELS.get(name, name) + (f" / $10^{{{np.log10(scale):.0f}}}$" if scale != 1 else "")
@@ -81,11 +87,12 @@ def _corner(outcomes: list[Outcome], hypothesis: str, path: str) -> None:
                 corner(
                     scaled, 24, range=list(zip(scaled.min(0), scaled.max(0), strict=True)), fig=panel, labels=labels,
                     color=COLOURS[i], smooth=1.0, levels=(0.68, 0.95), plot_datapoints=False, plot_density=False,
-                    no_fill_contours=True, quiet=True, max_n_ticks=4, contour_kwargs={"linestyles": DASHES[i], "linewidths": 1},
+                    no_fill_contours=True, quiet=True, max_n_ticks=4, labelpad=0.08,
+                    contour_kwargs={"linestyles": DASHES[i], "linewidths": 1},
                     hist_kwargs={"density": True, "ls": DASHES[i]},
                 )  # fmt: skip
             _frame(np.reshape(panel.axes, (len(names), -1)), start / unit, stop / unit)
-            panel.subplots_adjust(left=0.15, bottom=0.14, right=0.97, top=0.86)
+            panel.subplots_adjust(left=0.15, bottom=0.15, right=0.97, top=0.86)
             panel.text(0.56, 0.88, title, ha="center", size=12)
         keys = [
             Line2D([], [], color=colour, ls=dashes) for colour, dashes in zip(COLOURS, DASHES, strict=True)

@@ -41,7 +41,8 @@ class Study:
 
         row_schema = schema.load(schemas / "injections.schema.yaml")
         row_schema["properties"] |= config_schema["properties"]["source"]["properties"]
-        path, seen = Path(self.config["injections"]), {}
+        path = Path(self.config["injections"])
+        seen: dict[str, int] = {}
         self.sheet: dict[str, Settings] = {}
         for line, cells in read_sheet(path, row_schema).items():
             # Ids name files, and some file systems ignore letter case.

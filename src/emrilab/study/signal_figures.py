@@ -68,7 +68,11 @@ def _channel(settings: Settings, path: str) -> None:
         for key, start in ("a", 0), ("b", noisy.samples - count):
             for i, (eps2, signal) in enumerate(zip(sizes, signals, strict=True)):
                 span = slice(start, start + count)
-                style = {"color": COLOURS[i], "ls": DASHES[i], "label": f"{LABELS['eps2']} = {eps2:g}"}
+                style: Settings = {
+                    "color": COLOURS[i],
+                    "ls": DASHES[i],
+                    "label": f"{LABELS['eps2']} = {eps2:g}",
+                }
                 axes[key].plot(np.arange(count) * dt, signal[span], **style)
             axes[key].set(xlabel=f"seconds after day {start * dt / _DAY:.1f}", ylabel=f"signal in {name}")
         drawing.legend(*axes["a"].get_legend_handles_labels(), loc="outside upper center", ncols=3)

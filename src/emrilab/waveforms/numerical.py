@@ -5,6 +5,7 @@ angles that advance uniformly in coordinate time. This differs from integrating 
 equations of motion only by oscillations of the order of the mass ratio.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from emrilab.waveforms.lines import Lines
 
 MAX_ECCENTRICITY = 0.9  # the number of lines grows as (1 − e)^(−3/2)
 _FAINTEST = 2e-7  # lines below this fraction of the brightest are left out
+_MAX_REACH = 2000
 _POLAR_POINTS = 32
 _L, _M = (grid.ravel() for grid in np.meshgrid(np.arange(-6, 7, 2), np.arange(3)))
 
@@ -87,14 +89,27 @@ class _Torus:
 
         def project(angles: Array, function: Array, cycle: _Cycle) -> tuple[Array, Array]:
             """Means over Mino time, without and with dt/dλ; real, as the motion is even in time."""
-            left = np.exp(-1j * k[:, None] * angles[0][:, None]) * cycle.weight[:, None] / angles.shape[-1]
             right = function * np.exp(-1j * (angles[1][..., None] * _L + angles[2][..., None] * _M))
-            return (left @ right).real, (left @ (right * cycle.t_rate[..., None])).real
+            right *= cycle.weight[..., None] / angles.shape[-1]
+            both = np.concatenate([right, right * cycle.t_rate[..., None]], axis=-1)
+            means = np.array(
+                [_harmonics(angle, k[-1], part) for angle, part in zip(angles[0], both, strict=True)]
+            )
+            return means[..., : len(_L)], means[..., len(_L) :]
 
         r_plain, r_timed = project(by_psi, radius[..., None] ** 2, self.radial)
         z_plain, z_timed = project(by_chi, shape, self.polar)
         omega = k[:, None] * self.omega_r[..., None] + (_L * self.omega_theta + _M * self.omega_node)[:, None]
         return -(omega**2) * (r_timed * z_plain + r_plain * z_timed) / self.gamma[..., None]
+
+
+def _harmonics(angle: Array, reach: int, values: Array) -> Array:
+    """Re Σ_i values[i] exp(−ik angle[i]) for k from −reach to reach, if values are even about angle[0]."""
+    half = len(angle) // 2 + 1
+    values = values[:half] * np.r_[1, np.full(half - 2, 2), 1 + len(angle) % 2][:, None]
+    phasors = np.cumprod(np.broadcast_to(np.exp(1j * angle[:half]), (reach, half)), axis=0)
+    even, odd = phasors.real @ values.real, phasors.imag @ values.imag
+    return np.concatenate([(even - odd)[::-1], values.real.sum(axis=0, keepdims=True), even + odd])
 
 
 def nk(source: Source, start: float, stop: float, harmonics: int | None) -> Lines:
@@ -103,26 +118,46 @@ def nk(source: Source, start: float, stop: float, harmonics: int | None) -> Line
         raise InputError(f"e0 = {source.e0:g} is above {MAX_ECCENTRICITY}, the most that the nk takes")
     orbit = kerr_inspiral(source, start, stop)
     p, e, Y = orbit.elements(orbit.knots).T[..., None]
-    g = geodesic(source.a, p, e, np.clip(Y, -1, 1))
-
-    # The spectrum reaches some multiple of the angular speed at pericentre, in units of Ω_r.
-    coarse = _Torus(g, 128)
-    whirl = np.max(g.L * ((1 + e) / p) ** 2 / coarse.omega_r * np.minimum(1, 4 * np.abs(e)) ** 0.5)
-    reach = min(6 + int(7 * whirl), 1500)
-    k = np.arange(-reach, reach + 1) if harmonics is None else np.arange(-harmonics - 6, harmonics + 7)
-    # ψ moves slowest at apocentre, so the fastest integrand turns more often than its harmonic says.
-    stretch = np.max((1 + e) ** 0.5 / (1 - e) ** 1.5)
-    points = fft.next_fast_len(int(32 + min(k[-1], reach) * (stretch + 0.3)), real=True)
-    chunks = np.array_split(np.arange(len(p)), 1 + len(p) * len(k) * points // 2_000_000)
-    orbits = (geodesic(source.a, p[c], e[c], g.Y[c]) for c in chunks if len(c))
-    values = np.concatenate([_Torus(chunk, points).amplitudes(k) for chunk in orbits]).reshape(len(p), -1)
+    spectra = [
+        _spectrum(geodesic(source.a, *orbits), harmonics) for orbits in _batches(p, e, np.clip(Y, -1, 1))
+    ]
+    reach = max(spectrum.shape[1] for spectrum in spectra) // 2
+    padded = [np.pad(part, [(0, 0), (reach - part.shape[1] // 2,) * 2, (0, 0)]) for part in spectra]
+    k, values = np.arange(-reach, reach + 1), np.concatenate(padded).reshape(len(p), -1)
 
     n, l, m = (k[:, None] + _L).ravel(), np.tile(_L, len(k)), np.tile(_M, len(k))
     brightness = np.abs(values).max(axis=0)
     keep = (m > 0) | (n > 0) | ((n == 0) & (l > 0))  # for m = 0 the other half are the conjugates
     keep &= (brightness > _FAINTEST * brightness.max()) & (np.abs(n) <= (harmonics or np.inf))
-    keep &= np.abs(n - l) <= reach
     return Lines.along(orbit, source, np.c_[n, l, m][keep], values[:, keep], initial_phases(source))
+
+
+def _batches(*columns: Array) -> Iterator[tuple[Array, ...]]:
+    """A few orbits at a time, since those near a plunge need far more harmonics than the rest."""
+    return zip(*(np.array_split(column, 1 + len(column) // 20) for column in columns), strict=True)
+
+
+def _resolving_points(g: Geodesic) -> int:
+    """Points in ψ that follow the radial motion, which is sharp near the separatrix and as e → 1."""
+    nearest = np.min(np.minimum(g.p / g.r3 - 1, 1) / (np.abs(g.e) + 1e-9))
+    return 16 + int(36 / np.arccosh(max(nearest, 1.00001)))
+
+
+def _spectrum(g: Geodesic, harmonics: int | None) -> Array:
+    """Amplitudes for radial harmonics from −reach to reach, with the reach doubled until they die away."""
+    coarse = _Torus(g, _resolving_points(g))
+    # How fast the uniform angles run ahead of ψ, at worst, sets how finely each harmonic must be sampled.
+    slowness = coarse.radial.weight * (coarse.radial.t_rate + coarse.polar.mean_t_rate) / coarse.gamma
+    whirl = np.max(g.L * ((1 + g.e) / g.p) ** 2 / coarse.omega_r * np.minimum(1, 4 * np.abs(g.e)) ** 0.5)
+    reach, most = 6 + int(7 * whirl), _MAX_REACH if harmonics is None else harmonics + 6
+    while True:
+        reach = min(reach, most)
+        turns = (reach + 4 * np.max(coarse.omega_theta / coarse.omega_r)) * slowness.max()
+        points = fft.next_fast_len(len(coarse.psi) + int(1.1 * turns), real=True)
+        values = _Torus(g, points).amplitudes(np.arange(-reach, reach + 1))
+        if reach == most or np.abs(values[:, [0, -1]]).max() < 5 * _FAINTEST * np.abs(values).max():
+            return values
+        reach *= 2
 
 
 def initial_phases(source: Source) -> Array:
@@ -143,7 +178,11 @@ def initial_phases(source: Source) -> Array:
     )
     chi = circle + np.angle(turned * np.exp(-1j * circle))
     tilt = (g.Lz / np.sqrt(g.Z - g.beta)).item()
-    node = source.alpha0 + np.angle((Y * cos + 1j * sin) * (tilt * turned.real - 1j * turned.imag))
+    # The node is turned to give the same azimuth too, except over the pole, where there is none.
+    twist = (Y * cos + 1j * sin) * (tilt * turned.real - 1j * turned.imag)
+    node = source.alpha0 + np.angle(twist + 1e-6)
 
-    radial, polar, nodal = np.sum(_Torus(g, 256).angles(np.array([psi]), np.array([chi])), axis=0).ravel()
+    radial, polar, nodal = np.sum(
+        _Torus(g, _resolving_points(g)).angles(np.array([psi]), np.array([chi])), axis=0
+    ).ravel()
     return np.array([radial, polar - radial, node + nodal])
