@@ -63,6 +63,13 @@ class Source:
                 f"mu = {self.mu:g} is more than {MAX_MASS_RATIO:g} of M = {self.M:g}: not an extreme mass ratio"
             )
 
+    @classmethod
+    def from_frequency(cls, nu0: float, **others: float) -> Self:
+        """A source whose radial frequency is nu0, in Hz, in place of p0: the MLDC's way to give an orbit."""
+        M, e0 = (parameter(name, others.get(name)) for name in ("M", "e0"))
+        x = 2 * math.pi * M * SOLAR_MASS_SECONDS * number("nu0", nu0, 0, math.inf, "()")
+        return cls(p0=(1 - e0 * e0) / x ** (2 / 3), **others)
+
     def replace(self, **changes: float) -> Self:
         """A copy with some parameters changed."""
         return replace(self, **changes)
@@ -70,6 +77,11 @@ class Source:
     @property
     def mass_ratio(self) -> float:
         return self.mu / self.M
+
+    @property
+    def nu0(self) -> float:
+        """The radial frequency in Hz by Kepler's law, as the analytic kludge has it."""
+        return ((1 - self.e0**2) / self.p0) ** 1.5 / (2 * math.pi * self.M * SOLAR_MASS_SECONDS)
 
     @property
     def radiation_time(self) -> float:
@@ -85,6 +97,6 @@ class Source:
 PARAMETERS = tuple(field.name for field in fields(Source))
 
 
-def parameter(name: str, value: float) -> float:
+def parameter(name: str, value: float | None) -> float:
     """`value` as a float, if `name` is a source parameter and may take that value."""
     return number(choice("parameter", name, PARAMETERS), value, *_RANGES.get(name, ()))

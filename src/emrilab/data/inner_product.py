@@ -108,6 +108,11 @@ class InnerProduct:
     def _sampled_window(self) -> Array:
         return self.dt * self.window(self.start + self.dt * np.arange(self.samples))
 
+    @cached_property
+    def window_power(self) -> float:
+        """The mean square of the window: the share of a steady signal's SNR², or of noise, that it keeps."""
+        return float(np.sum(self._sampled_window**2) / self.dt * self.df)
+
     def whiten(self, series: Array) -> Array:
         """Spectra of (channels, samples) series, scaled so that `dot` is the inner product."""
         return fft.rfft(series * self._sampled_window, self.length)[:, self.bins] * self.scale

@@ -4,15 +4,17 @@ from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import sici
 
 from emrilab.constants import Array
 from emrilab.detectors.instrument import Detector, channel_names
-from emrilab.detectors.tdi import CHANNELS
 from emrilab.source import Source
-from emrilab.validation import InputError, number
+from emrilab.validation import InputError, choice, number
 
 MAX_SAMPLES = 2**26  # ten years at 5 s
 MIN_DURATION = 20_000.0  # seconds; room for the blanked edges and the taper
+UNITS = ("frequency", "strain")
+_HALF_FILTER = 32  # samples either side, in the filters that convert between the units
 
 
 def check_sampling(samples: float, dt: float) -> None:
@@ -30,6 +32,8 @@ class Data:
     """Channels of fractional frequency, sampled every dt seconds from t = 0.
 
     `source` and `noise_seed` describe a simulated signal. No analysis reads them.
+    With units="strain" the input is the MLDC's "equivalent strain", and is converted: fractional
+    frequency is 2L times its time derivative.
     """
 
     def __init__(
@@ -39,6 +43,7 @@ class Data:
         detector: Detector,
         source: Source | None = None,
         noise_seed: int | None = None,
+        units: str = "frequency",
     ) -> None:
         names = channel_names(list(channels))
         self.channels = {name: _series(name, x) for name, x in zip(names, channels.values(), strict=True)}
@@ -48,6 +53,25 @@ class Data:
             raise InputError(f"channels must have one length, not {lengths}")
         self.samples = lengths[names[0]]
         check_sampling(self.samples, self.dt)
+        if choice("units", units, UNITS) == "strain":
+            lag = np.arange(-_HALF_FILTER, _HALF_FILTER + 1)
+            slope = (-1.0) ** lag * lag / np.maximum(lag * lag, 1) * 2 * detector.constellation.arm / self.dt
+            self.channels = {name: _filter(x, slope) for name, x in self.channels.items()}
+
+    def strain(self) -> dict[str, Array]:
+        """The channels as equivalent strain, each with its mean removed."""
+        lag = np.arange(-_HALF_FILTER, _HALF_FILTER + 1)
+        step = (sici(np.pi * lag)[0] - sici(np.pi * (lag - 1))[0]) / np.pi  # ∫ from one sample to the next
+        step *= self.dt / (2 * self.detector.constellation.arm)
+        integrals = {name: np.cumsum(_filter(x, step)) for name, x in self.channels.items()}
+        return {name: x - x.mean() for name, x in integrals.items()}
+
+    def stretch(self, start: float, duration: float) -> "Data":
+        """A part of the data, in seconds, with t = 0 at its start. Parameters found in it hold there."""
+        first = round(number("start", start, 0, self.duration) / self.dt)
+        count = int(number("duration", duration, 0, self.duration - first * self.dt) / self.dt + 1e-6)
+        part = {name: x[first : first + count] for name, x in self.channels.items()}
+        return Data(part, self.dt, self.detector.later(first * self.dt))
 
     @property
     def duration(self) -> float:
@@ -61,7 +85,7 @@ class Data:
         """The data as channels with independent noise: X, Y and Z together become A, E and T."""
         if set(self.channels) == set("XYZ"):
             xyz = np.array([self.channels[name] for name in "XYZ"])
-            return {name: CHANNELS[name] @ xyz for name in "AET"}
+            return dict(zip("AET", self.detector.weights("AET") @ xyz, strict=True))
         require_independent(tuple(self.channels))
         return self.channels
 
@@ -71,6 +95,12 @@ def require_independent(names: tuple[str, ...]) -> None:
         raise InputError(
             f"channels {', '.join(names)} have correlated noise: give any of A, E and T, or X, Y and Z together"
         )
+
+
+def _filter(x: Array, ideal: Array) -> Array:
+    """Apply an ideal filter, windowed so that it is good to 1e-6 below 0.8 of the Nyquist frequency."""
+    padded = np.pad(x, _HALF_FILTER, "reflect", reflect_type="odd")
+    return np.convolve(padded, ideal * np.kaiser(len(ideal), 14), "valid")
 
 
 def _series(name: str, values: ArrayLike) -> Array:

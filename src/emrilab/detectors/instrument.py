@@ -1,7 +1,7 @@
 """A detector: a constellation, a TDI generation and noise levels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -12,9 +12,9 @@ from scipy.interpolate import CubicSpline
 
 from emrilab.constants import ORBITAL_RATE, SPEED_OF_LIGHT, Array
 from emrilab.detectors import response
-from emrilab.detectors.constellation import ORBITS, Constellation
-from emrilab.detectors.noise import NoiseLevels, equal_arm_psd, unequal_arm_psd
-from emrilab.detectors.tdi import CHANNELS, SINGLE_LINKS, Combination, Geometry, combination
+from emrilab.detectors.constellation import ORBITS, Constellation, MockConstellation
+from emrilab.detectors.noise import MockNoiseLevels, NoiseLevels, equal_arm_psd, galactic_psd, unequal_arm_psd
+from emrilab.detectors.tdi import CHANNELS, MLDC_CHANNELS, SINGLE_LINKS, Combination, Geometry, combination
 from emrilab.source import parameter
 from emrilab.validation import InputError, choice, number
 
@@ -22,6 +22,7 @@ from emrilab.validation import InputError, choice, number
 MISSIONS = {
     "taiji": (3e9, np.radians(20), NoiseLevels(8e-12, 3e-15)),
     "lisa": (2.5e9, np.radians(-20), NoiseLevels(15e-12, 3e-15)),
+    "mldc": (5e9, 0.0, MockNoiseLevels(1.8e-37, 2.5e-48)),
 }
 
 
@@ -33,27 +34,44 @@ class Detector:
     constellation: Constellation
     tdi: int
     levels: NoiseLevels
+    galaxy: bool = False
 
     @property
     def settings(self) -> dict[str, Any]:
         """The arguments of `detector` that make this one."""
         c = self.constellation
-        return {"name": self.name, "orbit": c.orbit, "kappa": c.kappa, "lambda0": c.lambda0, "tdi": self.tdi}
+        orbit = {"orbit": c.orbit, "kappa": c.kappa, "lambda0": c.lambda0}
+        return {"name": self.name, **orbit, "tdi": self.tdi, "galaxy": self.galaxy}
+
+    def later(self, seconds: float) -> "Detector":
+        """The same detector, with its clock set to zero that many seconds from now."""
+        c = self.constellation
+        return replace(self, constellation=replace(c, kappa=c.kappa + c.rate * seconds))
 
     @property
     def first_null(self) -> float:
         """The lowest frequency, in Hz, at which TDI cancels both signal and noise."""
         return 1 / (2 * self.tdi * self.constellation.arm)
 
+    def weights(self, channels: Sequence[str]) -> Array:
+        """The channels in terms of X, Y and Z. The MLDC's A and E are not those of later challenges."""
+        table = MLDC_CHANNELS if self.name == "mldc" else CHANNELS
+        return np.array([table[name] for name in channel_names(channels)])
+
     def combination(self, channels: Sequence[str]) -> Combination:
-        return combination(channel_names(channels), self.tdi)
+        return combination(self._sign * self.weights(channels), self.tdi)
+
+    @property
+    def _sign(self) -> float:
+        """The MLDC counts a link's frequency shift with the opposite sign."""
+        return -1.0 if self.name == "mldc" else 1.0
 
     def geometry(self, channels: Sequence[str], t: Array) -> Geometry:
         return Geometry(self.constellation, self.combination(channels), t)
 
     def links(self, wave: response.Wave, theta_S: float, phi_S: float, t: ArrayLike) -> Array:
         """The links 12, 23, 31, 13, 32, 21 (receiver first), for wave(t) -> (h₊, h×) at the Sun."""
-        return self._respond(SINGLE_LINKS, wave, theta_S, phi_S, t)
+        return self._sign * self._respond(SINGLE_LINKS, wave, theta_S, phi_S, t)
 
     def xyz(self, wave: response.Wave, theta_S: float, phi_S: float, t: ArrayLike) -> Array:
         """X, Y and Z, for wave(t) -> (h₊, h×) at the Sun, from colatitude theta_S and longitude phi_S."""
@@ -88,7 +106,11 @@ class Detector:
         choice("channel", channel, CHANNELS)
         f = np.asarray(f, dtype=float)
         if self.constellation.orbit == "equal":
-            return equal_arm_psd(self.levels, channel, self.tdi, self.constellation.arm, f)
+            arm = self.constellation.arm
+            psd = equal_arm_psd(self.levels, channel, self.tdi, arm, f)
+            if self.galaxy:
+                psd += galactic_psd(channel, arm, f)
+            return psd * np.round(np.sum(self.weights(channel) ** 2), 15)
         spline = _flexing_psd(self, channel)
         return np.exp(spline(np.clip(np.log(f), spline.x[0], spline.x[-1])))
 
@@ -97,9 +119,7 @@ class Detector:
         # Cut from a longer series, so that like real data it is not periodic.
         length = fft.next_fast_len(samples + samples // 16 + 64, real=True)
         f = fft.rfftfreq(length, dt)[1:]
-        mixing = np.array(
-            [[CHANNELS[name] @ CHANNELS[part] for part in "AET"] for name in channel_names(channels)]
-        )
+        mixing = self.weights(channels) @ np.linalg.inv(self.weights("AET"))
         result = np.zeros((len(mixing), samples))
         for stream, (part, weights) in enumerate(zip("AET", mixing.T, strict=True)):
             if np.abs(weights).max() > 1e-12:
@@ -129,20 +149,31 @@ def channel_names(channels: Sequence[str]) -> tuple[str, ...]:
 
 
 def detector(
-    name: str, orbit: str = "equal", kappa: float | None = None, lambda0: float = 0.0, tdi: int = 2
+    name: str,
+    orbit: str = "equal",
+    kappa: float | None = None,
+    lambda0: float = 0.0,
+    tdi: float | None = None,
+    galaxy: bool = False,
 ) -> Detector:
-    """Taiji or LISA.
+    """Taiji, LISA, or the LISA of the Mock LISA Data Challenges ("mldc").
 
-    orbit: "equal" arms, or "kepler" ellipses whose arms flex by about 1%
-    kappa: ecliptic longitude at t = 0, in radians; by default +20° for Taiji and −20° for LISA
+    orbit: "equal" arms, or "kepler" ellipses whose arms flex by about 1%; "mldc" has its own
+    kappa: ecliptic longitude at t = 0, in radians; by default +20° for Taiji, −20° for LISA, 0 for "mldc"
     lambda0: turn of the triangle in its own plane, in radians
-    tdi: the generation, 1 or 2
+    tdi: the generation, 1 or 2 (the default); "mldc" has the first, with flexing delays, also called 1.5
+    galaxy: for "mldc", whether the noise includes the unresolved Galactic binaries
     """
     arm, longitude, levels = MISSIONS[choice("detector", name, MISSIONS)]
-    constellation = Constellation(
-        choice("orbit", orbit, ORBITS),
+    mock = name == "mldc"
+    constellation = (MockConstellation if mock else Constellation)(
+        choice("orbit", orbit, ORBITS[:1] if mock else ORBITS),
         arm / SPEED_OF_LIGHT,
         number("kappa", longitude if kappa is None else kappa),
         number("lambda0", lambda0),
     )
-    return Detector(name, constellation, int(choice("tdi", tdi, (1, 2))), levels)
+    generations = (1.5, 1) if mock else (1, 2)
+    generation = int(choice("tdi", generations[-1] if tdi is None else tdi, generations))
+    if choice("galaxy", galaxy, (False, True)) and not mock:
+        raise InputError(f"galaxy: only the mldc detector has a model of the Galaxy, not {name}")
+    return Detector(name, constellation, generation, levels, bool(galaxy))

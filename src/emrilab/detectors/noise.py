@@ -1,4 +1,4 @@
-"""Instrument noise: one-sided spectra of fractional frequency, in 1/Hz."""
+"""Instrument and Galactic noise: one-sided spectra of fractional frequency, in 1/Hz."""
 
 from dataclasses import dataclass
 
@@ -25,6 +25,26 @@ class NoiseLevels:
             * (1 + (f2 / 8e-3**2) ** 2)
         )
         return link, mass
+
+
+@dataclass(frozen=True)
+class MockNoiseLevels(NoiseLevels):
+    """The noise of the Mock LISA Data Challenges: here the levels are spectra of fractional frequency at 1 Hz."""
+
+    def spectra(self, f: Array) -> tuple[Array, Array]:
+        return self.metrology * f * f, self.acceleration * (1 + (1e-4 / f) ** 2) / (f * f)
+
+
+# The MLDC's fit to the unresolved binaries: from each log₁₀ f, log₁₀ S = level + slope × log₁₀ f.
+_GALAXY = np.array([(-4, -44.62, -2.3), (-3, -50.92, -4.4), (-2.7, -62.8, -8.8), (-2.4, -89.68, -20)])
+
+
+def galactic_psd(channel: str, arm: float, f: Array) -> Array:
+    """What the Galaxy adds to a first-generation channel, with A, E and T normalized as X is."""
+    log_f, u = np.log10(f), 2 * np.pi * f * arm
+    _, level, slope = np.moveaxis(_GALAXY[np.searchsorted(_GALAXY[1:, 0], log_f, "right")], -1, 0)
+    strain = np.where((log_f >= -4) & (log_f <= -2), 10 ** (level + slope * log_f), 0)
+    return {"A": 1.5, "E": 1.5, "T": 0.0}.get(channel, 1.0) * (4 * u * np.sin(u)) ** 2 * strain
 
 
 def equal_arm_psd(levels: NoiseLevels, channel: str, generation: int, arm: float, f: Array) -> Array:

@@ -28,6 +28,11 @@ CHANNELS = {  # in terms of X, Y, Z
     "E": np.array([1, -2, 1]) / np.sqrt(6),
     "T": np.array([1, 1, 1]) / np.sqrt(3),
 }
+MLDC_CHANNELS = CHANNELS | {
+    "A": np.array([2, -1, -1]) / 3,
+    "E": np.array([0, -1, 1]) / np.sqrt(3),
+    "T": np.array([1, 1, 1]) / 3,
+}
 _BEAMS_OF_X = {1: ("13121", "12131"), 2: ("131212131", "121313121")}
 
 
@@ -45,10 +50,10 @@ def _spacecraft(paths: Sequence[str]) -> Array:
 SINGLE_LINKS = Combination(_spacecraft(LINKS), np.eye(6))
 
 
-def combination(channels: Sequence[str], generation: int) -> Combination:
-    """The beams that these channels need."""
+def combination(weights: Array, generation: int) -> Combination:
+    """The beams of the channels that have these weights, (channels, 3), on X, Y and Z."""
     beams = np.concatenate([(_spacecraft(_BEAMS_OF_X[generation]) + turn) % 3 for turn in range(3)])
-    mixing = np.kron([CHANNELS[name] for name in channels], [1, -1])
+    mixing = np.kron(weights, [1, -1])
     used = mixing.any(axis=0)
     return Combination(beams[used], mixing[:, used])
 

@@ -1,19 +1,25 @@
 """Parallel-tempered MCMC for any dimension and any likelihood that takes a batch of points.
 
-Walkers live in the unit cube, where the prior is uniform. Each temperature holds an ensemble, moved
-by differential evolution (ter Braak 2006) and by Student-t steps. Between calls to `adapt` and
-`retarget`, every move obeys detailed balance.
+Walkers live in the unit cube, where the prior is uniform unless the target says otherwise. Each temperature holds an ensemble, moved
+by differential evolution (ter Braak 2006) and by Student-t steps. Between calls to `adapt`,
+`adapt_ladder` and `retarget`, every move obeys detailed balance.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from emrilab.constants import Array
 
-LogLikelihood = Callable[[Array], Array]  # (points, dimensions) in the unit cube -> ln L
+# (points, dimensions) in the unit cube -> ln L, or the pair (ln L, ln prior). The prior is never tempered.
+LogLikelihood = Callable[..., Array | tuple[Array, Array]]
+Jump = Callable[[Array, np.random.Generator], Array]
+Gibbs = Callable[[Array, Array, np.random.Generator], Array]
 
 _DEGREES_OF_FREEDOM = 3
+_JUMPS = 0.2  # the share of proposals that are jumps, if there are any
+_STATE = ("u", "betas", "shape", "accepted", "swapped", "ln_l", "ln_prior")
 
 
 class PTMCMC:
@@ -21,6 +27,10 @@ class PTMCMC:
 
     periodic: which dimensions wrap around
     evolution: the share of proposals that are differential evolution
+    jump: proposes distant points for (points, dimensions), as likely forwards as backwards
+    discrete: how many of the last dimensions only jumps may change
+    gibbs: draws nuisance parameters, (points, any), given the points and their betas. Each step then
+        starts with such a draw, and ln_l gets it as a second argument.
     """
 
     def __init__(
@@ -31,18 +41,31 @@ class PTMCMC:
         rng: np.random.Generator,
         periodic: Array | bool = False,
         evolution: float = 0.5,
+        jump: Jump | None = None,
+        discrete: int = 0,
+        gibbs: Gibbs | None = None,
     ) -> None:
         self.u, self.betas, self.rng = np.array(start, dtype=float), np.array(betas, dtype=float), rng
-        self.periodic, self.evolution = periodic, evolution
-        self.calls = self.steps = 0
-        self.accepted, self.swapped = np.zeros(len(betas)), np.zeros(len(betas) - 1)
+        self.dimensions = self.u.shape[2] - discrete
+        self.periodic = np.broadcast_to(periodic, self.u.shape[2])[: self.dimensions]
+        self.evolution, self.jump, self.gibbs = evolution, jump, gibbs
+        self.calls = 0
+        self.reset_rates()
         self.retarget(ln_l)
         self.adapt()
 
     def retarget(self, ln_l: LogLikelihood) -> None:
         """Carry on from the present positions with another likelihood."""
-        self.target = ln_l
-        self.ln_l = self._evaluate(self.u)
+        self.target, self.nuisance = ln_l, None
+        if self.gibbs:
+            betas = np.repeat(self.betas, self.u.shape[1])
+            drawn = self.gibbs(self.u.reshape(len(betas), -1), betas, self.rng)
+            self.nuisance = drawn.reshape(*self.u.shape[:2], -1)
+        self.ln_l, self.ln_prior = self._evaluate(self.u, slice(None))
+
+    def reset_rates(self) -> None:
+        """Count steps, and accepted moves and swaps, from now on."""
+        self.steps, self.accepted, self.swapped = 0, np.zeros(len(self.betas)), np.zeros(len(self.betas) - 1)
 
     def adapt(self, shape: Array | None = None) -> None:
         """Set the Student-t steps: a square root of their scale matrix, for all walkers or for each.
@@ -50,16 +73,37 @@ class PTMCMC:
         By default it comes from the spread of each ensemble. Use this during burn-in only.
         """
         if shape is None:
-            offsets = self.u - self.u.mean(axis=1, keepdims=True)
+            u = self.u[..., : self.dimensions]
+            circular = np.angle(np.exp(2j * np.pi * u).sum(axis=1, keepdims=True)) / (2 * np.pi)
+            offsets = self._shortest(u - np.where(self.periodic, circular, u.mean(axis=1, keepdims=True)))
             spread = offsets.swapaxes(1, 2) @ offsets / self.u.shape[1]
-            shape = np.linalg.cholesky(spread * (1 + 1e-12 * np.eye(self.u.shape[2])) + 1e-300)[:, None]
-        self.shape = np.broadcast_to(shape, (*self.u.shape, self.u.shape[2])).copy()
+            shape = np.linalg.cholesky(spread * (1 + 1e-12 * np.eye(self.dimensions)) + 1e-300)[:, None]
+        self.shape = np.broadcast_to(shape, (*self.u.shape[:2], self.dimensions, self.dimensions)).copy()
+
+    def adapt_ladder(self) -> None:
+        """Move the inner temperatures towards equal swap rates (Vousden et al. 2016). For burn-in only."""
+        gaps = -np.diff(np.log(self.betas))
+        wider = gaps * np.exp(self.swap_rate)
+        self.betas[1:] = self.betas[0] * np.exp(-np.cumsum(wider * gaps.sum() / (wider.sum() + 1e-300)))
+        self.reset_rates()
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Facts and arrays from which `restore` carries on exactly as this sampler would."""
+        facts = {"steps": self.steps, "calls": self.calls, "rng": self.rng.bit_generator.state}
+        return facts, {name: getattr(self, name) for name in _STATE}
+
+    def restore(self, facts: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        self.steps, self.calls, self.rng.bit_generator.state = facts["steps"], facts["calls"], facts["rng"]
+        for name in _STATE:
+            setattr(self, name, arrays[name].copy())
 
     def run(self, steps: int) -> Array:
         """Advance, and return the coldest ensemble after each step."""
         chain = np.empty((steps, *self.u.shape[1:]))
         first, second = slice(0, self.u.shape[1] // 2), slice(self.u.shape[1] // 2, None)
         for step in range(steps):
+            if self.gibbs:  # a fresh draw follows every swap, so the nuisances need not be swapped too
+                self.retarget(self.target)
             self._move(first, second)
             self._move(second, first)
             self._swap()
@@ -77,49 +121,64 @@ class PTMCMC:
         """The share of swaps accepted, between each temperature and the next."""
         return self.swapped / (self.steps * self.u.shape[1])
 
-    def _evaluate(self, u: Array) -> Array:
-        values = np.full(u.shape[:-1], -np.inf)
+    def _shortest(self, offset: Array) -> Array:
+        return offset - self.periodic * np.rint(offset)
+
+    def _evaluate(self, u: Array, walkers: slice) -> tuple[Array, Array]:
+        ln_l, ln_prior = np.full(u.shape[:-1], -np.inf), np.zeros(u.shape[:-1])
         inside = ((u >= 0) & (u <= 1)).all(axis=-1)
-        values[inside] = self.target(u[inside])
+        given = () if self.nuisance is None else (self.nuisance[:, walkers][inside],)
+        values = self.target(u[inside], *given)
+        ln_l[inside], ln_prior[inside] = values if isinstance(values, tuple) else (values, 0)
         self.calls += int(inside.sum())
-        return values
+        return ln_l, ln_prior
 
     def _move(self, moving: slice, resting: slice) -> None:
-        rng, u, others = self.rng, self.u[:, moving], self.u[:, resting]
-        temperatures, walkers, dimensions = u.shape
-        size, optimal = (temperatures, walkers, 1), 2.38 / np.sqrt(dimensions)
+        u = self.u[:, moving]
+        proposal = u.copy()
+        smooth = proposal[..., : self.dimensions]
+        smooth += self._step(moving, self.u[:, resting, : self.dimensions])
+        smooth -= self.periodic * np.floor(smooth)
+        if self.jump:
+            jumping = self.rng.random(u.shape[:2]) < _JUMPS
+            proposal[jumping] = self.jump(u[jumping], self.rng)
+
+        ln_l, ln_prior = self._evaluate(proposal, moving)
+        old_ln_l, old_ln_prior = self.ln_l[:, moving], self.ln_prior[:, moving]
+        accept = self._accept(self.betas[:, None], ln_l, old_ln_l, ln_prior, old_ln_prior)
+        for old, new in ((u, proposal), (old_ln_l, ln_l), (old_ln_prior, ln_prior)):
+            old[accept] = new[accept]
+        self.accepted += accept.sum(axis=1)
+
+    def _step(self, moving: slice, others: Array) -> Array:
+        rng, shape, dimensions = self.rng, self.shape[:, moving], self.dimensions
+        size, optimal = (*shape.shape[:2], 1), 2.38 / np.sqrt(dimensions)
 
         # Student-t steps go in all directions at once, or further along a single axis, as a ridge needs.
-        z = rng.standard_normal(u.shape) * optimal * 10 ** rng.uniform(-0.4, 0, size)
+        z = rng.standard_normal(shape.shape[:3]) * optimal * 10 ** rng.uniform(-0.4, 0, size)
         axis = np.arange(dimensions) == rng.integers(dimensions, size=size)
         z *= np.where(rng.random(size) < 0.5, 1, axis * 10 ** rng.uniform(0.3, 1.3, size))
         z *= np.sqrt(_DEGREES_OF_FREEDOM / rng.chisquare(_DEGREES_OF_FREEDOM, size))
-        student = np.einsum("twij,twj->twi", self.shape[:, moving], z)
+        student = np.einsum("twij,twj->twi", shape, z)
 
         one = rng.integers(others.shape[1], size=size)
         another = (one + rng.integers(1, others.shape[1], size=size)) % others.shape[1]
-        difference = np.take_along_axis(others, one, 1) - np.take_along_axis(others, another, 1)
+        rung = np.arange(len(others))[:, None]
+        difference = self._shortest(others[rung, one[..., 0]] - others[rung, another[..., 0]])
         # A whole difference jumps between modes; a small part of one follows a curved ridge.
         scale = np.where(rng.random(size) < 0.15, 1, optimal * 10 ** rng.uniform(-1.2, 0, size))
-        proposal = u + np.where(
-            rng.random(size) < self.evolution, scale * difference + 0.01 * student, student
-        )
-        proposal = np.where(self.periodic, proposal % 1, proposal)
-
-        ln_l = self._evaluate(proposal)
-        accept = self._accept(self.betas[:, None], ln_l, self.ln_l[:, moving])
-        u[accept], self.ln_l[:, moving][accept] = proposal[accept], ln_l[accept]
-        self.accepted += accept.sum(axis=1)
+        return np.where(rng.random(size) < self.evolution, scale * difference + 0.01 * student, student)
 
     def _swap(self) -> None:
         for cold in range(len(self.betas) - 2, -1, -1):
             hot, partner = cold + 1, self.rng.permutation(self.u.shape[1])
             gap = self.betas[cold] - self.betas[hot]
             swap = np.flatnonzero(self._accept(gap, self.ln_l[hot, partner], self.ln_l[cold]))
-            for state in (self.u, self.ln_l):
-                state[cold, swap], state[hot, partner[swap]] = state[hot, partner[swap]], state[cold, swap]
+            partner = partner[swap]
+            for state in (self.u, self.ln_l, self.ln_prior):
+                state[cold, swap], state[hot, partner] = state[hot, partner], state[cold, swap]
             self.swapped[cold] += len(swap)
 
-    def _accept(self, beta: Array, new: Array, old: Array) -> Array:
+    def _accept(self, beta: Array, new: Array, old: Array, new_prior: Any = 0, old_prior: Any = 0) -> Array:
         with np.errstate(invalid="ignore"):  # NaN, from two impossible points or β = 0, is a refusal
-            return beta * (new - old) > -self.rng.exponential(size=new.shape)
+            return beta * (new - old) + (new_prior - old_prior) > -self.rng.exponential(size=new.shape)

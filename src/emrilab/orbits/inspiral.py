@@ -58,12 +58,19 @@ def kerr_inspiral(source: Source, start: float, stop: float) -> Inspiral:
 
 
 def evolve(
-    source: Source, model_rates: Callable[..., tuple[float, ...]], start: float, stop: float
+    source: Source,
+    model_rates: Callable[..., tuple[float, ...]],
+    start: float,
+    stop: float,
+    clearance: Callable[[float, float], float] | None = None,
 ) -> Inspiral:
-    """Integrate model_rates(a, p, e, Y), in the order and units of `Rates`, and the source's deviations."""
+    """Integrate model_rates(a, p, e, Y), in the order and units of `Rates`, and the source's deviations.
+
+    The orbit plunges just short of the Kerr separatrix, or else where clearance(p, e) falls to zero.
+    """
     a, unit = source.a, source.radiation_time
     initial = np.array([source.p0, source.e0, np.cos(source.iota0), 0, 0, 0])
-    margin = min(PLUNGE_MARGIN, kerr_stability(a, *initial[:3]) / 2)
+    margin = 0 if clearance else min(PLUNGE_MARGIN, kerr_stability(a, *initial[:3]) / 2)
 
     @np.errstate(invalid="ignore")
     def rates(_: float, y: Array) -> Array:
@@ -75,7 +82,8 @@ def evolve(
     def alive(time: float, y: Array) -> float:
         # Deep in the strong field, fitted and post-Newtonian fluxes can stall before the separatrix.
         shrinking = rates(time, y)[0] / first[0] - 0.01
-        return min(kerr_stability(a, y[0], y[1], y[2]) - margin, shrinking)
+        room = clearance(y[0], y[1]) if clearance else kerr_stability(a, y[0], y[1], y[2])
+        return min(room - margin, shrinking)
 
     alive.terminal = True  # type: ignore[attr-defined]
     edges, pieces, plunge = [np.zeros(1)], [], np.inf

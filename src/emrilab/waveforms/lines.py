@@ -7,13 +7,14 @@ for a body at (ζ = x + iy, z), these are the parts z² − |ζ|²/2, −iζz an
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.interpolate import CubicSpline, PPoly
 from scipy.special import expit
 
 from emrilab.constants import Array
+from emrilab.kernels import formula
 from emrilab.orbits.inspiral import Inspiral
 from emrilab.source import Source
 
@@ -28,6 +29,7 @@ class Lines:
     phases: Φ, γ, α in radians, as a function of time in seconds
     knots, values: times in seconds, and the amplitudes there, of shape (knots, lines)
     plunge, taper: at the plunge the orbit is frozen, and then it fades out over `taper` seconds
+    highest: the highest |n| that sounds between each knot and the next, if some lines fall silent
     """
 
     source: Source
@@ -37,6 +39,7 @@ class Lines:
     values: Array
     plunge: float
     taper: float
+    highest: Array | None = None
 
     @classmethod
     def along(cls, orbit: Inspiral, source: Source, index: Array, values: Array, initial: Array) -> Self:
@@ -57,6 +60,8 @@ class Lines:
     def amplitudes(self) -> PPoly:
         """The amplitudes as a function of time, without the fade after the plunge."""
         spline = CubicSpline(self.knots, self.values)
+        if self.highest is not None:
+            spline.c *= np.abs(self.index[:, 0]) <= self.highest[:, None]
         if self.plunge == np.inf:
             return spline
         frozen = np.zeros_like(spline.c[:, :1])
@@ -93,10 +98,16 @@ class Lines:
         spin, spin_theta, spin_phi = spherical_axes(s.theta_K, s.phi_K)
         # ζ is real along the descending node at α = 0, so no axis depends on the line of sight.
         x, y, z = np.array([spin_phi, -spin_theta, spin]) @ (theta_hat - 1j * phi_hat)
-        plus, minus = (x - 1j * y) / 2, (x + 1j * y) / 2
-        forward = np.array([z * z, 2j * plus * z, plus * plus])
-        backward = np.array([z * z, -2j * minus * z, minus * minus]).conj()
+        forward, backward = np.array(helicities(x, y, z))
         return np.c_[forward + backward, -1j * (forward - backward)][self.index[:, 2]]
+
+
+@formula
+def helicities(x: complex, y: complex, z: complex) -> tuple[Any, Any]:
+    """The two circular polarizations of m = 0, 1, 2, where θ̂ − iφ̂ is (x, y, z) in the spin's axes."""
+    plus, minus = (x - 1j * y) * 0.5, (x + 1j * y) * 0.5
+    forward = z * z, 2j * plus * z, plus * plus
+    return forward, (np.conj(z * z), np.conj(-2j * minus * z), np.conj(minus * minus))
 
 
 def spherical_axes(theta: float, phi: float) -> Array:

@@ -1,0 +1,252 @@
+"""The likelihood of the truncated AK in the LFA, with a known spectrum, over the whole of a wide prior.
+
+The noise-weighted data are cut into segments of about a day, and each segment's Fourier transform is
+tabulated finely. Within a segment a line has one frequency, so its product with the data is one look-up.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from emrilab.constants import GIGAPARSEC_SECONDS, SOLAR_MASS_SECONDS, Array
+from emrilab.data.inner_product import InnerProduct
+from emrilab.data.series import Data
+from emrilab.detectors import low_frequency
+from emrilab.kernels import DOUBLE, cos_sin, formula, vector_kernel
+from emrilab.likelihood.chart import GAMMA, LN_SNR, LOUDNESS, PHI, Chart, cubic
+from emrilab.likelihood.population import Population
+from emrilab.validation import InputError, choice
+from emrilab.waveforms.analytic import angular, truncated_radial
+from emrilab.waveforms.lines import helicities
+
+DAY = 86_400.0
+DURATIONS = (5 * DAY, 31 * DAY)  # the chart's cubic phases and the search's grids hold over these
+_SEGMENT = 75_600.0  # seconds, at most; a medium-mass line strays from a sinusoid by 0.02 rad in one
+_OVERSAMPLING = 32
+_PAIRS = np.triu_indices(3)
+
+
+class ShortFourierLikelihood:
+    """ln L = ⟨d, h⟩ − ⟨h, h⟩/2 at points of `chart`, for A and E of the mldc detector."""
+
+    def __init__(self, data: Data, population: Population, response: str = "lfa") -> None:
+        if data.detector.name != "mldc":
+            raise InputError(f"detector must be mldc for this likelihood, not {data.detector.name}")
+        channels = data.independent()
+        if not {"A", "E"} <= set(channels):
+            raise InputError(f"channels must hold A and E, or X, Y and Z, not {', '.join(data.channels)}")
+        if not DURATIONS[0] <= data.duration <= DURATIONS[1]:
+            raise InputError(
+                f"duration = {data.duration / DAY:.4g} days is outside {DURATIONS[0] / DAY:g} to "
+                f"{DURATIONS[1] / DAY:g} days; take longer data a part at a time, with data.stretch(start, duration)"
+            )
+        self.response = choice("response", response, low_frequency.FORMS)
+        self.product = p = InnerProduct.of(Data({c: channels[c] for c in "AE"}, data.dt, data.detector))
+        self.chart = Chart(population, data.detector.constellation, data.duration)
+        if p.band[1] < 0.6 * self.chart.top:
+            raise InputError(f"dt = {data.dt:g} s is too coarse for lines of up to {0.6 * self.chart.top:.2g} Hz")
+        self.bins = slice(p.bins.start, min(p.bins.stop, int(self.chart.top / p.df)))
+        self.white = p.data[:, : self.bins.stop - self.bins.start]
+        self.scale = p.scale[0, : self.white.shape[1]]
+
+        # Complex samples need only be as dense as the band is wide.
+        segments = max(12, int(np.ceil(data.duration / _SEGMENT)))
+        each = fft.next_fast_len(int(1.02 * self.chart.top / p.df / segments) + 1)
+        self.t = np.arange(segments * each) / (segments * each * p.df)
+        self.window = p.window(self.t)
+        self._tabulate(segments, each)
+
+    def series(self, spectra: Array) -> Array:
+        """Σ spectra × exp(2πift) at the times `t`, for spectra over `bins`."""
+        return fft.ifft(np.pad(spectra, ((0, 0), (self.bins.start, 0))), len(self.t), norm="forward")
+
+    def transfer(self, f: Array) -> Array:
+        return low_frequency.transfer_function(self.response, self.product.detector.constellation.arm, f)
+
+    def geometry(self, t: Array) -> Array:
+        """A row for each time: s; the centre's offset in s and its velocity; the two tensors' upper triangles."""
+        detector, half = self.product.detector, self.chart.half
+        before, after = (low_frequency.rigid_positions(detector.constellation, t + x).mean(axis=1) for x in (-1, 1))
+        tensors = (low_frequency.tensors(detector, "AE", t) * (2 - np.eye(3)))[:, :, *_PAIRS]
+        offset = ((before + after) / 2 - self.chart.frame[3]) / half
+        return np.ascontiguousarray(np.c_[t / half - 1, offset, (after - before) / 2, tensors.reshape(len(t), 12)])
+
+    def _tabulate(self, segments: int, each: int) -> None:
+        p, step, size = self.product, self.t[1], _OVERSAMPLING * each
+        weighted = (self.series(self.white * self.scale / 2) * self.window * step).reshape(2, segments, each)
+        f, lag = np.arange(size) / (size * step), (np.arange(each) - (each - 1) / 2) * step
+        # Dividing by sinc² undoes the mean loss of linear interpolation.
+        transform = fft.fft((weighted / np.sinc(lag * f[1]) ** 2).astype(np.complex64), size).conj()
+        heard = (f > p.band[0]) & (f < self.bins.stop * p.df)
+        transfer = heard * self.transfer(f)
+        transform *= transfer * np.exp(2j * np.pi * f * lag[0])
+        self._table = np.ascontiguousarray(transform.transpose(1, 2, 0)).view(np.float32)
+        self._gain = np.abs(transfer) / np.sqrt(p.detector.psd("A", np.maximum(f, f[1])))
+        self._spacing = f[1] * self.chart.half  # in turns per unit of s
+
+        # The window's square rises like a step blurred over 0.16 of its slope, at 5/8 of the way up.
+        w = p.window
+        edges = np.array([w.start + 0.625 * w.slope, w.stop - 0.625 * w.slope])
+        self._rows = self.geometry(np.r_[self.t.reshape(segments, each).mean(axis=1), edges])
+        self._weights = step * (self.window**2).reshape(segments, each).sum(axis=1)
+        self._blur = 2 * np.pi * 0.16 * w.slope / self.chart.half
+
+    def fit(self, u: Array, anchor: float = np.nan, peak: bool = False) -> Array:
+        """The chart's states with their phases, distance and ln L. With `peak`, those that fit best."""
+        states = self.chart.place(u, anchor)
+        _fit(
+            np.ascontiguousarray(u), states, self._rows, self._table, self._gain, self._weights,
+            self._spacing, self._blur, *self.chart.population.distance, peak,
+        )  # fmt: skip
+        return states
+
+    def __call__(self, u: Array, anchor: float = np.nan) -> tuple[Array, Array]:
+        """ln L and ln prior, as the sampler wants them."""
+        states = self.fit(u, anchor)
+        return states["ln_l"], states["ln_prior"]
+
+    def peak(self, u: Array) -> Array:
+        """ln L, maximized over Φ, γ and the distance."""
+        return self.fit(u, peak=True)["ln_l"]
+
+
+@formula
+def phasor(turns: float) -> complex:
+    cos, sin = cos_sin(turns, DOUBLE)
+    return complex(cos, sin)
+
+
+@vector_kernel
+def factorize(state: Any, rows: Array, radial: Array, pattern: Array, speed: Array) -> None:
+    """Fill in the lines at 1 Gpc: at row k, channel c holds Re Σ radial[k, n − 1] × pattern[k, c, m′ + 2].
+
+    speed[k] gets the rates of Φ, γ and α, in turns per unit of s.
+    """
+    path, axes, view = state.path, state.axes, state.facing
+    scale = state.mu * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS
+    shares = angular(state.Y)
+    forward, backward = helicities(complex(view), -1j, complex(-np.sqrt(1 - view * view)))
+    # The line (n, 2, −m) is the conjugate of (−n, −2, m), which exchanges the two helicities.
+    left = (
+        shares[2][0] * np.conj(backward[2]), shares[1][0] * np.conj(backward[1]),
+        shares[0][2] * forward[0], shares[1][2] * forward[1], shares[2][2] * forward[2],
+    )  # fmt: skip
+    right = (
+        shares[2][0] * np.conj(forward[2]), shares[1][0] * np.conj(forward[1]),
+        shares[0][2] * backward[0], shares[1][2] * backward[1], shares[2][2] * backward[2],
+    )  # fmt: skip
+    x, y, z = complex(axes[1, 0], -axes[2, 0]), complex(axes[1, 1], -axes[2, 1]), complex(axes[1, 2], -axes[2, 2])
+    squares = (x * x, x * y, x * z, y * y, y * z, z * z)
+    for k in range(len(rows)):
+        s, doppler = rows[k, 0], 1.0
+        for i in range(3):
+            s += axes[0, i] * rows[k, 1 + i]
+            doppler += axes[0, i] * rows[k, 4 + i]
+        for i in range(3):
+            speed[k, i] = doppler * (path[i, 1] + s * (2 * path[i, 2] + 3 * s * path[i, 3]))
+        orbit, node = phasor(cubic(path[0], s)), phasor(cubic(path[2], s))
+        carrier = scale * cubic(path[4], s) * phasor(2 * cubic(path[1], s))
+        harmonics = truncated_radial(cubic(path[3], s))
+        for n in range(5):
+            carrier *= orbit
+            radial[k, n] = complex(harmonics[n] * carrier.real, harmonics[n] * carrier.imag)
+        nodes = (np.conj(node * node), np.conj(node), 1.0 + 0j, node, node * node)
+        for c in range(2):
+            plus = cross = 0.0
+            for i in range(6):
+                plus += rows[k, 7 + 6 * c + i] * squares[i].real
+                cross += rows[k, 7 + 6 * c + i] * squares[i].imag
+            for m in range(5):
+                even, odd = left[m] + right[m], right[m] - left[m]
+                seen = complex(plus * even.real - cross * odd.imag, plus * even.imag + cross * odd.real)
+                pattern[k, c, m] = seen * nodes[m]
+
+
+@formula
+def _norm(
+    state: Any, rows: Array, pattern: Array, gain: Array, weights: Array, spacing: float, blur: float, heard: Array
+) -> float:  # fmt: skip
+    """⟨h, h⟩ at 1 Gpc: each line with itself, and with the others of its harmonic, which beat against it."""
+    path, first, last = state.path, len(weights), len(weights) + 1
+    harmonics = truncated_radial(path[3, 0])
+    scale = path[4, 0] * state.mu * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS
+    for n in range(5):
+        for m in range(5):
+            x = ((n + 1) * path[0, 1] + 2 * path[1, 1] + (m - 2) * path[2, 1]) / spacing
+            x = min(max(x, 0.0), len(gain) - 2)
+            j = int(x)
+            heard[m, n] = scale * harmonics[n] * (gain[j] + (x - j) * (gain[j + 1] - gain[j]))
+    total, duration = 0.0, weights.sum()
+    half_sweep = np.pi * (cubic(path[2], rows[last, 0]) - cubic(path[2], rows[first, 0]))
+    for gap in range(5):
+        # ∫ g(t) exp(i gap α) dt, with g a straight line between its values at the window's two edges.
+        z = gap * half_sweep + 1e-4
+        turn = phasor(z / (2 * np.pi))
+        edge = complex(turn.imag / z, (turn.imag - z * turn.real) / (z * z)) * np.conj(turn)
+        edge *= duration * np.exp(-0.5 * (gap * path[2, 1] * blur) ** 2)
+        for m in range(5 - gap):
+            power = shared = 0.0
+            for n in range(5):
+                shared += heard[m, n] * heard[m + gap, n]
+            for c in range(2):
+                if gap:
+                    power += (pattern[last, c, m + gap] * np.conj(pattern[last, c, m]) * edge).real
+                    power += (np.conj(pattern[first, c, m + gap]) * pattern[first, c, m] * edge).real
+                else:
+                    for k in range(first):
+                        power += weights[k] * (pattern[k, c, m].real ** 2 + pattern[k, c, m].imag ** 2)
+            total += shared * power
+    return total
+
+
+@vector_kernel
+def _fit(
+    u: Array, states: Array, rows: Array, table: Array, gain: Array, weights: Array,
+    spacing: float, blur: float, nearest: float, furthest: float, peak: bool,
+) -> None:  # fmt: skip
+    segments, end = len(weights), table.shape[1] - 2
+    radial, pattern = np.empty((len(rows), 5), np.complex128), np.empty((len(rows), 2, 5), np.complex128)
+    speed, sums, heard = np.empty((len(rows), 3)), np.empty(5, np.complex128), np.empty((5, 5))
+    for point in range(len(states)):
+        state = states[point]
+        if state.ln_prior == -np.inf:
+            continue
+        factorize(state, rows, radial, pattern, speed)
+        sums[:] = 0
+        for k in range(segments):
+            for n in range(5):
+                centre, total = ((n + 1) * speed[k, 0] + 2 * speed[k, 1]) / spacing, 0j
+                for m in range(5):
+                    x = min(max(centre + (m - 2) * (speed[k, 2] / spacing), 0.0), end)
+                    j = np.uint64(x)
+                    ahead, above = np.float32(x - j), j + np.uint64(1)
+                    for c in range(2):
+                        re, im = table[k, j, 2 * c], table[k, j, 2 * c + 1]
+                        re += ahead * (table[k, above, 2 * c] - re)
+                        im += ahead * (table[k, above, 2 * c + 1] - im)
+                        total += pattern[k, c, m] * complex(re, im)
+                sums[n] += radial[k, n] * total
+        norm = _norm(state, rows, pattern, gain, weights, spacing, blur, heard)
+        _align(u[point], state, sums, np.sqrt(max(norm, 1e-300)), nearest, furthest, peak)
+
+
+@formula
+def _align(u: Array, state: Any, sums: Array, unit: float, nearest: float, furthest: float, peak: bool) -> None:
+    """Set Φ, γ, the distance and ln L, from each harmonic's product with the data and the SNR at 1 Gpc."""
+    beat = sums[1] * np.conj(sums[2])  # the two loudest harmonics agree when Φ is its phase
+    state.Phi = np.arctan2(beat.imag, beat.real) / (2 * np.pi) + (0.0 if peak else u[PHI] - 0.5)
+    turn, total = phasor(state.Phi), 0j
+    for n in range(4, -1, -1):
+        total = (total + sums[n]) * turn
+    offset, match = 0.0 if peak else u[GAMMA] - 0.5, np.sqrt(total.real**2 + total.imag**2) / unit
+    state.gamma = (offset - np.arctan2(total.imag, total.real) / (2 * np.pi)) / 2
+    if peak:
+        state.snr = min(max(match, unit / furthest), unit / nearest)
+    else:
+        state.snr = np.exp(LN_SNR[0] + u[LOUDNESS] * (LN_SNR[1] - LN_SNR[0]))
+    state.distance = unit / state.snr
+    if peak or nearest <= state.distance <= furthest:
+        state.ln_l = state.snr * (match * phasor(offset).real - state.snr / 2)
+    else:
+        state.ln_prior = -np.inf
