@@ -1,5 +1,5 @@
 # results/injections/{injection}.h5 -> searches/ and evidences/{injection}.{hypothesis}.h5
-# -> comparisons/{injection}.h5 -> tables/ and figures/. Each job's log and benchmark are in logs/.
+# -> comparisons/{injection}.h5 -> tables/ and figures/ -> index.html. Logs and benchmarks are in logs/.
 from snakemake.utils import min_version
 
 min_version("9.0")
@@ -8,19 +8,22 @@ min_version("9.0")
 configfile: "config/config.yaml"
 
 
+report: "workflow/report/study.rst"
+
+
 include: "workflow/rules/common.smk"
 include: "workflow/rules/analyses.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/as_published.smk"
 include: "workflow/rules/mldc.smk"
+include: "workflow/rules/page.smk"
 
 
 rule all:
     default_target: True
     input:
-        TABLES,
-        FIGURES,
+        PAGE,
         MLDC_OUTPUTS,
 
 

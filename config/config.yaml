@@ -1,7 +1,10 @@
 # The systematics study of Shen, Cui and Han. README.md, beside this file, explains every key.
 # A file given with --configfile needs only the keys that it changes.
 
-# One row an injection. A row can override any source parameter, the template and the noise seed.
+title: Systematic errors in tests of general relativity with EMRIs
+
+# A sheet with one row an injection, or lists whose product is the grid:
+#   injections: {waveform: [aak, nk], eps2: [0, 0.01], snr: [20, 50]}
 injections: config/injections.csv
 
 # Solar masses, radians and Gpc. A row that gives an SNR has its distance scaled to it.
@@ -24,7 +27,7 @@ source:
 
 detector:
   name: taiji # or lisa
-  orbit: equal # or kepler, whose arms flex
+  orbit: equal # or kepler, whose arms flex, or the path of an orbit file
   tdi: 2
 
 data:
@@ -34,6 +37,7 @@ data:
   noise_seed: 1 # one draw serves all rows; null for no noise
 
 # The model that both hypotheses use. The Kerr one samples these priors without eps2.
+# Beside [low, high] there are log-uniform(low, high), normal(mean, sd) and isotropic; null drops one.
 template: aak
 priors:
   M: [0.99e+6, 1.01e+6]
@@ -55,6 +59,6 @@ overlaps:
 
 # The target as_published: dynamic dynesty over the whole prior, with no search.
 as_published:
-  seeds: 5
+  seeds: 4
   live_points: 500
   max_calls: 1000000

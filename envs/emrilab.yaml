@@ -1,4 +1,4 @@
-# For `snakemake --sdm conda`. The package itself is taken from src/.
+# For `snakemake --sdm conda`. The package itself is the one that Snakemake was started with.
 channels:
   - conda-forge
   - nodefaults
@@ -10,8 +10,10 @@ dependencies:
       - dynesty==3.2.0
       - emcee==3.1.6
       - h5py==3.16.0
+      - jinja2==3.1.6
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6
       - pandas==3.1.2
       - scipy==1.17.1
+      - tqdm==4.70.2

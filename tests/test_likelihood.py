@@ -72,7 +72,7 @@ def test_fisher_matrix_is_the_curvature():
     like = el.Likelihood(data, "aak", data.source, KERR)
     x = truth(data, like)
     curvature, axes = np.linalg.eigh(like.fisher(x[None])[0])
-    for step in (axes / np.sqrt(curvature)).T * like.priors.width:
+    for step in (axes / np.sqrt(curvature)).T * like.priors.stretch(x):
         assert 2 * like.exact(x) - like.exact(x + step) - like.exact(x - step) == pytest.approx(1, rel=0.05)
 
 

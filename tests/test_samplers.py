@@ -90,9 +90,9 @@ def test_posterior_check_sees_a_shift_or_a_wrong_width(shift, width, passed):
 
 @pytest.mark.parametrize("offset", [0, 1.5, 6])
 def test_savage_dickey_and_occam_on_a_gaussian(offset):
-    samples, bounds = np.random.default_rng(0).normal(offset * 1e-4, 1e-4, 20_000), (-0.05, 0.05)
-    bound, ratio = np.log(np.sqrt(2 * np.pi) * 1e-4 / 0.1), checks.savage_dickey(samples, 20_000, bounds)
-    assert checks.occam_bound(samples, 20_000, bounds)[0] == pytest.approx(bound, abs=0.06)
+    samples = np.random.default_rng(0).normal(0.5 + offset * 1e-3, 1e-3, 20_000)
+    bound, ratio = np.log(np.sqrt(2 * np.pi) * 1e-3), checks.savage_dickey(samples, 20_000, 0.5)
+    assert checks.occam_bound(samples, 20_000)[0] == pytest.approx(bound, abs=0.06)
     assert (
         ratio is None if offset == 6 else ratio[0] == pytest.approx(bound + offset**2 / 2, abs=3 * ratio[1])
     )

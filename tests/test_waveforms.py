@@ -99,6 +99,14 @@ def test_nk_lines_sum_to_the_quadrupole_of_an_integrated_geodesic(a, e, iota, he
     )
 
 
+@pytest.mark.parametrize(("model", "wanted"), [("aak", 0.836), ("aak-whole", 0.973), ("ak", 0)])
+def test_half_year_overlaps_with_the_nk(model, wanted):
+    nk, other = (strain(name, SOURCE, np.arange(0, 15_768_000, 60.0)) for name in ("nk", model))
+    assert np.vdot(nk, other).real / np.linalg.norm(nk) / np.linalg.norm(other) == pytest.approx(
+        wanted, abs=1e-3
+    )
+
+
 @pytest.mark.parametrize("gamma0", np.linspace(0, 2 * np.pi, 9))
 def test_nk_starts_like_the_aak_at_any_phase(gamma0):
     nk, aak = (strain(model, SOURCE.replace(gamma0=gamma0), HOURS) for model in ("nk", "aak"))

@@ -1,2 +1,3 @@
 rerun-incomplete: true
 show-failed-logs: true
+keep-going: true

@@ -1,12 +1,18 @@
 rule inject:
+    input:
+        lambda w: study.rows[w.injection]["data"] or [],
     output:
         "results/injections/{injection}.h5",
     log:
         "logs/inject/{injection}.log",
     benchmark:
         "logs/inject/{injection}.tsv"
+    group:
+        "analysis"
     conda:
         ENV
+    resources:
+        **needs("inject", row_size),
     params:
         job=lambda w: job("stages.inject", study.injection(w.injection), layer="data"),
     script:
@@ -22,8 +28,12 @@ rule search:
         "logs/search/{injection}.{hypothesis}.log",
     benchmark:
         "logs/search/{injection}.{hypothesis}.tsv"
+    group:
+        "analysis"
     conda:
         ENV
+    resources:
+        **needs("search", row_size),
     params:
         job=lambda w: job("stages.search", study.search(w.injection, w.hypothesis)),
     script:
@@ -40,8 +50,12 @@ rule evidence:
         "logs/evidence/{injection}.{hypothesis}.log",
     benchmark:
         "logs/evidence/{injection}.{hypothesis}.tsv"
+    group:
+        "analysis"
     conda:
         ENV
+    resources:
+        **needs("evidence", row_size),
     params:
         job=lambda w: job("stages.evidence", study.analysis(w.injection, w.hypothesis)),
     script:
@@ -59,8 +73,12 @@ rule compare:
         "logs/compare/{injection}.log",
     benchmark:
         "logs/compare/{injection}.tsv"
+    group:
+        "analysis"
     conda:
         ENV
+    resources:
+        **needs("compare", row_size),
     params:
         job=lambda w: job("stages.compare", {name: study.analysis(w.injection, name) for name in HYPOTHESES}),
     script:

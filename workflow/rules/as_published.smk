@@ -14,6 +14,8 @@ rule whole_prior:
         seed=r"\d+",
     conda:
         ENV
+    resources:
+        **needs("whole_prior", row_size),
     params:
         job=lambda w: job(
             "protocol.whole_prior", study.protocol(w.injection, w.hypothesis, int(w.seed)), also=["stages"]
@@ -34,15 +36,17 @@ rule as_published:
         bases=expand("results/comparisons/{injection}.h5", injection=study.basis_rows),
         published=PUBLISHED,
     output:
-        runs="results/tables/as_published_runs.csv",
-        summary="results/tables/as_published.csv",
-        bases="results/tables/as_published_bases.csv",
+        runs=shown("results/tables/as_published_runs.csv"),
+        summary=shown("results/tables/as_published.csv"),
+        bases=shown("results/tables/as_published_bases.csv"),
     log:
         "logs/tables/as_published.log",
     benchmark:
         "logs/tables/as_published.tsv"
     conda:
         ENV
+    resources:
+        **needs("as_published", config_size),
     params:
         job=job("protocol.gather", {}, also=["tables", "published", "stages"]),
     script:

@@ -4,23 +4,43 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-# The checkout's own package, so that the code that is hashed is the code that runs.
+# In a checkout this is its own package, so that the code that is hashed is the code that runs.
 sys.path.insert(0, str(Path(workflow.basedir, "src")))
 
-from emrilab import InputError
+import emrilab
+from emrilab.study.captions import described
 from emrilab.study.jobs import job
+from emrilab.study.project import WORKFLOW
+from emrilab.study.resources import needs
 from emrilab.study.settings import HYPOTHESES, Study
 
 try:
-    study = Study(config, workflow.configfiles, Path(workflow.basedir, "workflow/schemas"))
-except InputError as error:
+    study = Study(config, workflow.configfiles, WORKFLOW / "workflow/schemas")
+except emrilab.InputError as error:
     raise WorkflowError(str(error)) from None
+config["package"] = emrilab.__file__  # for jobs in a conda environment, where it is not installed
 
 ENV = "../../envs/emrilab.yaml"
 SCRIPT = "../scripts/job.py"
+ID = r"[A-Za-z0-9][A-Za-z0-9._+-]*"
 COMPARISONS = expand("results/comparisons/{injection}.h5", injection=study.sheet)
 
 
 wildcard_constraints:
-    injection="|".join(map(re.escape, study.rows)),
+    injection=ID,
     hypothesis="|".join(HYPOTHESES),
+
+
+def row_size(wildcards):
+    return study.samples(wildcards.injection)
+
+
+def config_size(_):
+    return (
+        study.config["data"]["duration"] / study.config["data"]["dt"] * len(study.config["data"]["channels"])
+    )
+
+
+def shown(path):
+    """An output that goes into `snakemake --report`, with its caption from workflow/report."""
+    return report(path, **described(path))

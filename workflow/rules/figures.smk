@@ -1,14 +1,16 @@
 rule signal_figures:
     output:
-        dephasing="results/figures/dephasing.png",
-        channel="results/figures/channel.png",
-        likelihood="results/figures/likelihood_slice.png",
+        dephasing=shown("results/figures/dephasing.png"),
+        channel=shown("results/figures/channel.png"),
+        likelihood=shown("results/figures/likelihood_slice.png"),
     log:
         "logs/figures/signal.log",
     benchmark:
         "logs/figures/signal.tsv"
     conda:
         ENV
+    resources:
+        **needs("signal_figures", config_size),
     params:
         job=job("signal_figures.draw", study.example, also=["stages", "overlaps", "style"]),
     script:
@@ -20,11 +22,12 @@ rule bayes_figure:
         comparisons=COMPARISONS,
         published=PUBLISHED,
     output:
-        "results/figures/bayes_factors.png",
+        shown("results/figures/bayes_factors.png"),
     log:
         "logs/figures/bayes_factors.log",
     benchmark:
         "logs/figures/bayes_factors.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -37,14 +40,15 @@ rule corner_plots:
     input:
         comparisons=lambda w: expand("results/comparisons/{injection}.h5", injection=study.families[w.family]),
     output:
-        kerr="results/figures/corner/{family}.kerr.png",
-        bumpy="results/figures/corner/{family}.bumpy.png",
+        kerr=shown("results/figures/corner/{family}.kerr.png"),
+        bumpy=shown("results/figures/corner/{family}.bumpy.png"),
     log:
         "logs/figures/corner/{family}.log",
     benchmark:
         "logs/figures/corner/{family}.tsv"
     wildcard_constraints:
-        family="|".join(map(re.escape, study.families)),
+        family=ID,
+    localrule: True
     conda:
         ENV
     params:

@@ -5,14 +5,15 @@ rule bayes_factors:
     input:
         comparisons=COMPARISONS,
     output:
-        bayes_factors="results/tables/bayes_factors.csv",
-        snrs="results/tables/snrs.csv",
-        parameters="results/tables/parameters.csv",
-        checks="results/tables/checks.csv",
+        bayes_factors=shown("results/tables/bayes_factors.csv"),
+        snrs=shown("results/tables/snrs.csv"),
+        parameters=shown("results/tables/parameters.csv"),
+        checks=shown("results/tables/checks.csv"),
     log:
         "logs/tables/bayes_factors.log",
     benchmark:
         "logs/tables/bayes_factors.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -30,8 +31,12 @@ rule model_pair:
         "logs/model_pair/{pair}.tsv"
     wildcard_constraints:
         pair="|".join(map(re.escape, study.pairs)),
+    group:
+        "pairs"
     conda:
         ENV
+    resources:
+        **needs("model_pair", config_size),
     params:
         job=lambda w: job("overlaps.measure", study.pairs[w.pair], also=["stages"]),
     script:
@@ -42,11 +47,12 @@ rule overlaps:
     input:
         pairs=expand("results/overlaps/{pair}.h5", pair=study.pairs),
     output:
-        "results/tables/overlaps.csv",
+        shown("results/tables/overlaps.csv"),
     log:
         "logs/tables/overlaps.log",
     benchmark:
         "logs/tables/overlaps.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -60,11 +66,12 @@ rule published:
         comparisons=COMPARISONS,
         published=PUBLISHED,
     output:
-        "results/tables/shen_published.csv",
+        shown("results/tables/shen_published.csv"),
     log:
         "logs/tables/published.log",
     benchmark:
         "logs/tables/published.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -82,6 +89,7 @@ rule claims:
         "logs/tables/claims.log",
     benchmark:
         "logs/tables/claims.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -94,11 +102,12 @@ rule all_claims:
     input:
         claims=["results/claims/shen.csv"],
     output:
-        "results/tables/claims.csv",
+        shown("results/tables/claims.csv"),
     log:
         "logs/tables/all_claims.log",
     benchmark:
         "logs/tables/all_claims.tsv"
+    localrule: True
     conda:
         ENV
     params:

@@ -4,7 +4,8 @@ type: object
 additionalProperties: false
 required: [injections, source, detector, data, template, priors, sampler, overlaps, as_published]
 properties:
-  injections: { type: string }
+  title: { type: [string, number] }
+  injections: { type: [string, object] }
   source:
     type: object
     additionalProperties: false
@@ -29,7 +30,9 @@ properties:
     additionalProperties: false
     properties:
       name: { enum: [taiji, lisa] }
-      orbit: { enum: [equal, kepler] }
+      orbit: { type: string }
+      epoch: *number
+      spectrum: { type: [string, "null"] }
       kappa: *number
       lambda0: *number
       tdi: { type: integer, enum: [1, 2] }
@@ -45,7 +48,7 @@ properties:
   priors:
     type: object
     required: [eps2]
-    additionalProperties: { type: [array, "null"], items: *number, minItems: 2, maxItems: 2 }
+    additionalProperties: { type: [array, string, "null"], items: *number, minItems: 2, maxItems: 2 }
   sampler:
     type: object
     additionalProperties: false
@@ -59,7 +62,7 @@ properties:
     type: object
     additionalProperties: false
     properties:
-      models: { type: array, items: *model, minItems: 1, uniqueItems: true }
+      models: { type: array, items: *model, uniqueItems: true }
       eps2: { type: number, minimum: -1, maximum: 1 }
   as_published:
     type: object

@@ -2,7 +2,7 @@ $schema: https://json-schema.org/draft/2020-12/schema
 description: One row of the injection sheet. Any source parameter may be a column too.
 type: object
 additionalProperties: false
-required: [id, waveform]
+required: [id]
 properties:
   id:
     description: up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit
@@ -12,3 +12,9 @@ properties:
   snr: { type: number, exclusiveMinimum: 0, maximum: 10000 }
   template: *model
   noise_seed: { type: [integer, "null"], minimum: 0 }
+  detector: { enum: [taiji, lisa] }
+  channels: { type: string }
+  duration: { type: number }
+  dt: { type: number }
+  data: { type: string }
+  group: { type: string }

@@ -1,10 +1,12 @@
 """Every rule's script: call the function of `emrilab.study` that the rule's `job` parameter names."""
 
 import sys
+from importlib import import_module, util
+
+spec = util.spec_from_file_location("emrilab", snakemake.config["package"])
+sys.modules["emrilab"] = util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["emrilab"])
 
 job = snakemake.params.job
-sys.path.insert(0, snakemake.scriptdir + "/../../src")
-
-from emrilab.study.jobs import run  # noqa: E402
-
+run = import_module("emrilab.study.jobs").run
 run(job["function"], job["settings"], snakemake.input, snakemake.output, snakemake.log[0])

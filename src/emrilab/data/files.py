@@ -12,12 +12,13 @@ import h5py
 
 from emrilab.constants import Array
 from emrilab.data.series import Data
-from emrilab.detectors.instrument import detector
+from emrilab.detectors.tabulated import TabulatedDetector, restore
 from emrilab.provenance import VERSION, code_hash
 from emrilab.source import Source
 from emrilab.validation import InputError
 
 FORMAT_VERSION = 1
+_DETECTOR = "detector_"  # starts the names of the arrays that describe a tabulated detector
 
 
 @contextmanager
@@ -50,6 +51,16 @@ def write(path: str | Path, kind: str, facts: Mapping[str, Any], arrays: Mapping
         file.create_group("arrays", track_order=True).update(arrays)
 
 
+def kind_of(path: str | Path) -> str | None:
+    """What one of our files holds; None for any other file."""
+    try:
+        with h5py.File(path) as file:
+            label = str(file.attrs.get("format"))
+    except OSError:
+        return None
+    return label.removeprefix("emrilab ") if label.startswith("emrilab ") else None
+
+
 def read(path: str | Path, kind: str) -> tuple[dict[str, Any], dict[str, Array]]:
     """The facts and arrays that `write` stored."""
     try:
@@ -69,13 +80,19 @@ def read(path: str | Path, kind: str) -> tuple[dict[str, Any], dict[str, Array]]
 def save_data(path: str | Path, data: Data, **facts: Any) -> None:
     source = data.source and asdict(data.source)
     own = {"dt": data.dt, "detector": data.detector.settings, "source": source, "noise_seed": data.noise_seed}
-    write(path, "data", facts | own, data.channels)
+    tables = data.detector.tables if isinstance(data.detector, TabulatedDetector) else {}
+    write(
+        path, "data", facts | own, data.channels | {_DETECTOR + name: table for name, table in tables.items()}
+    )
 
 
 def load_data(path: str | Path) -> Data:
     facts, channels = read(path, "data")
+    tables = {
+        key.removeprefix(_DETECTOR): channels.pop(key) for key in list(channels) if key.startswith(_DETECTOR)
+    }
     try:
         source = facts["source"] and Source(**facts["source"])
-        return Data(channels, facts["dt"], detector(**facts["detector"]), source, facts["noise_seed"])
+        return Data(channels, facts["dt"], restore(facts["detector"], tables), source, facts["noise_seed"])
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

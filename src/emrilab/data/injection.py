@@ -30,7 +30,13 @@ def lines_for(
 
 
 def observe(
-    signal: Lines, detector: Detector, channels: Sequence[str], start: float, dt: float, samples: int, response: str = "full"
+    signal: Lines,
+    detector: Detector,
+    channels: Sequence[str],
+    start: float,
+    dt: float,
+    samples: int,
+    response: str = "full",
 ) -> Array:
     """The channels at start + i dt. As in an instrument, lines near Nyquist are filtered, not aliased."""
     f = np.abs(signal.frequencies(signal.knots))

@@ -87,4 +87,6 @@ class MockConstellation(Constellation):
         x = 3 * np.cos(3 * alpha - 2 * beta) - 10 * np.cos(alpha) - 5 * np.cos(alpha - 2 * beta)
         y = 3 * np.sin(3 * alpha - 2 * beta) - 10 * np.sin(alpha) + 5 * np.sin(alpha - 2 * beta)
         z = 8 * np.sqrt(3) * (1 + np.sin(alpha - beta) ** 2)
-        return super().position(spacecraft, t) + self.arm**2 / (96 * self.radius) * np.stack([x, y, z], axis=-1)
+        return super().position(spacecraft, t) + self.arm**2 / (96 * self.radius) * np.stack(
+            [x, y, z], axis=-1
+        )

@@ -1,8 +1,9 @@
 """The posterior and the evidence over every mode that matters, with checks, and more work if one fails."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from emrilab.inference.modes import SEARCHES, Mode, Modes, merge, search
 from emrilab.inference.result import Result
 from emrilab.inference.surface import Surface
 from emrilab.likelihood.fast import NEAR_TOLERANCE, Likelihood
+from emrilab.progress import progress
 from emrilab.validation import InputError, whole_number
 
 LIVE_POINTS = 800
@@ -35,10 +37,12 @@ def analyse(
     dynamic: bool = False,
     retries: int = RETRIES,
     effort: int = 1,
+    checkpoints: str | Path | None = None,
 ) -> Result:
     """Search, unless given `modes`, then sample with dynesty, static or `dynamic`, and check the answer.
 
-    If a check fails, search again and repeat with twice the `effort`, up to `retries` times.
+    If a check fails, search again and repeat with twice the `effort`, up to `retries` times. With a
+    folder for `checkpoints`, an interrupted call resumes its nested sampling when it is repeated.
     """
     start, seed = time.process_time(), whole_number("seed", seed)
     live_points, effort = (
@@ -56,14 +60,18 @@ def analyse(
         if attempt or modes is None:
             more = search(like, seed, SEARCHES * work // max(work // 2, 1), work)
             found, calls = merge(like, [*found, *more]), calls + more.calls
-        result = _attempt(like, found, np.random.default_rng([seed, work, 2**31]), live_points, dynamic, work)
+        rng, folder = np.random.default_rng([seed, work, 2**31]), Path(checkpoints) if checkpoints else None
+        with progress("evidence", total=5) as bar:
+            result = _attempt(
+                like, found, rng, _Options(live_points * work, dynamic, work, folder), bar.update
+            )
         calls += result.calls
         if result.converged or attempt == retries:
             break
         retried.append(result.failed)
     settings = {
         "model": like.template.model,
-        "priors": {name: list(bounds) for name, bounds in like.priors.bounds.items()},
+        "priors": {name: prior.specification for name, prior in like.priors.each.items()},
         "fixed": {
             name: value for name, value in asdict(like.template.centre).items() if name not in like.names
         },
@@ -81,26 +89,34 @@ def analyse(
     return replace(result, retried=retried, settings=settings, seed=seed, calls=calls, seconds=seconds)
 
 
+class _Options(NamedTuple):
+    live_points: int
+    dynamic: bool
+    effort: int
+    checkpoints: Path | None
+
+
 def _attempt(
-    like: Likelihood,
-    modes: list[Mode],
-    rng: np.random.Generator,
-    live_points: int,
-    dynamic: bool,
-    effort: int,
+    like: Likelihood, modes: list[Mode], rng: np.random.Generator, options: _Options, tick: Callable[[], None]
 ) -> Result:
+    live_points, dynamic, effort, checkpoints = options
     surface, modes, resolved = _zoom(like, modes, effort)
     # A call that leaves the tables for the time domain costs a hundred times as much.
     budget = _BUDGET * effort // (1 if like.tail is None else 10)
     mixture = enclose(surface, modes, rng, budget if like.tail is None else budget // 10)
-    nested = samplers.nested(surface, mixture, rng, live_points * effort, dynamic, budget)
+    tick()
+    nested = samplers.nested(surface, mixture, rng, live_points, dynamic, budget, checkpoints)
+    tick()
     weighted = samplers.importance(surface, mixture, rng, 6000 * effort, budget)
+    tick()
     chain = samplers.ensemble(
         surface, mixture, weighted.samples[: 8 * max(4, len(like.names))], rng, 400 * effort
     )
+    tick()
 
     membership = _membership(like, modes, nested.samples)
     exact = _correct(surface, nested.samples, np.where(membership < resolved, membership, -1), effort)
+    tick()
     best = max(modes[:resolved], key=lambda mode: mode.ln_l)
     h = like.whitened(best.x)
     match, norm = dot(like.product.data, h), dot(h, h)
@@ -152,7 +168,7 @@ def _zoom(like: Likelihood, modes: list[Mode], effort: int) -> tuple[Surface, li
         like = like.near(mode.x, NEAR_TOLERANCE / effort)
     surface = Surface(like)
     for i, mode in enumerate(modes[:resolved]):
-        u, ln_l, precision = climb(surface, np.clip(like.priors.to_unit(mode.x), 0, 1))
+        u, ln_l, precision = climb(surface, like.priors.to_unit(mode.x))
         modes[i] = Mode(like.priors.from_unit(u), ln_l, precision, mode.found_by)
     return surface, modes, resolved
 

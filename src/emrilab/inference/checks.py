@@ -66,30 +66,31 @@ def likelihoods_run_parallel(scatter: float) -> Check:
     return Check(scatter, FAST_ERROR, "standard deviation of fast minus exact ln L over a mode")
 
 
-def savage_dickey(
-    samples: Array, effective: float, bounds: tuple[float, float], null: float = 0.0
-) -> tuple[float, float] | None:
-    """ln(prior density / posterior density) at the null and its error; None if too few samples lie there."""
+def savage_dickey(samples: Array, effective: float, null: float) -> tuple[float, float] | None:
+    """ln(prior density / posterior density) at the null and its error; None if too few samples lie there.
+
+    Samples and null are given on the unit interval, where the prior density is 1.
+    """
     low, middle, high = np.quantile(samples, [0.16, 0.5, 0.84])
     nearest = np.sort(np.abs(samples - null))
     reach = min(0.25 * min(middle - low, high - middle), nearest[len(samples) // 10])
     share = np.mean(nearest <= reach)
-    if not bounds[0] <= null <= bounds[1] or reach == 0 or share * effective < 15:
+    if reach == 0 or share * effective < 15:
         return None
-    width = min(null + reach, bounds[1]) - max(null - reach, bounds[0])
-    return float(np.log(width / (share * (bounds[1] - bounds[0])))), float(
-        np.sqrt((1 - share) / (share * effective))
-    )
+    return _ln_sparsity(min(null + reach, 1) - max(null - reach, 0), share, effective)
 
 
-def occam_bound(samples: Array, effective: float, bounds: tuple[float, float]) -> tuple[float, float]:
+def occam_bound(samples: Array, effective: float) -> tuple[float, float]:
     """ln(prior density / peak posterior density) and its error: the most that one more parameter can cost."""
     ordered, count = np.sort(samples), len(samples) // 5
-    width = max((ordered[count:] - ordered[:-count]).min(), 1e-300)
-    share = count / len(samples)
-    return float(np.log(width / (share * (bounds[1] - bounds[0])))), float(
-        np.sqrt((1 - share) / (share * effective))
+    return _ln_sparsity(
+        max((ordered[count:] - ordered[:-count]).min(), 1e-300), count / len(samples), effective
     )
+
+
+def _ln_sparsity(width: float, share: float, effective: float) -> tuple[float, float]:
+    """−ln of the density where this share of the samples lies within this width, and its error."""
+    return float(np.log(width / share)), float(np.sqrt((1 - share) / (share * effective)))
 
 
 def matches_savage_dickey(ln_b: float, error: float, ratio: float, ratio_error: float) -> Check:

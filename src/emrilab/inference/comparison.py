@@ -11,6 +11,7 @@ from emrilab.data import files
 from emrilab.inference import checks
 from emrilab.inference.checks import Check
 from emrilab.inference.result import Result, pack_checks, unpack_checks
+from emrilab.priors import Priors
 from emrilab.validation import InputError
 
 HYPOTHESES = ("kerr", "bumpy")
@@ -89,19 +90,25 @@ def compare(
 def _judge(kerr: Result, bumpy: Result) -> Comparison:
     priors = dict(bumpy.settings["priors"])
     extra = [name for name in priors if name not in kerr.settings["priors"]]
-    bounds = priors.pop(extra[0]) if len(extra) == 1 else None
-    if bounds is None or priors != kerr.settings["priors"]:
+    added = priors.pop(extra[0]) if len(extra) == 1 else None
+    if added is None or priors != kerr.settings["priors"]:
         raise InputError("the second result's priors must be those of the first and one more")
-    null, samples = kerr.settings["fixed"][extra[0]], bumpy.samples[extra[0]].to_numpy()
+    prior, null = Priors({extra[0]: added}), kerr.settings["fixed"][extra[0]]
+    nested = prior.low[0] <= null <= prior.high[0]
+    samples = prior.to_unit(bumpy.samples[extra].to_numpy())[:, 0]
 
-    ratio = checks.savage_dickey(samples, bumpy.effective_samples, bounds, null)
-    bound = checks.occam_bound(samples, bumpy.effective_samples, bounds)
+    ratio = (
+        checks.savage_dickey(samples, bumpy.effective_samples, prior.to_unit(np.array([null]))[0])
+        if nested
+        else None
+    )
+    bound = checks.occam_bound(samples, bumpy.effective_samples)
     comparison = Comparison(kerr, bumpy, ratio and ratio[0], bound[0], {}, [])
     if ratio:
         comparison.checks["savage_dickey"] = checks.matches_savage_dickey(
             comparison.ln_b, comparison.ln_b_error, *ratio
         )
-    if bounds[0] <= null <= bounds[1]:  # otherwise the models are not nested, and there is no bound
+    if nested:
         comparison.checks["occam"] = checks.respects_occam_bound(
             comparison.ln_b, comparison.ln_b_error, *bound
         )

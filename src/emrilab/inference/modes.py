@@ -19,6 +19,7 @@ from emrilab.inference.climb import climb
 from emrilab.inference.ptmcmc import PTMCMC
 from emrilab.inference.surface import PRIOR_PRECISION, Surface, square_root_of_inverse
 from emrilab.likelihood.fast import Likelihood
+from emrilab.progress import progress
 from emrilab.validation import whole_number
 
 SEARCHES = 4
@@ -83,7 +84,7 @@ def search(like: Likelihood, seed: int = 0, searches: int = SEARCHES, effort: in
     """The peaks that independent searches of the whole prior find. `effort` multiplies their length."""
     start, surface, found = time.process_time(), Surface(like), []
     seed, effort = whole_number("seed", seed), whole_number("effort", effort, 1, 1024)
-    for stream in range(whole_number("searches", searches, 1, 1000)):
+    for stream in progress("search", range(whole_number("searches", searches, 1, 1000))):
         walkers = _follow(surface, np.random.default_rng([seed, effort, stream]), effort)
         found += _peaks(surface, walkers, _CLIMBS * effort)
     found = merge(like, found)
@@ -103,7 +104,7 @@ def merge(like: Likelihood, modes: Sequence[Mode]) -> list[Mode]:
     merged: list[Mode] = []
     for mode in sorted(modes, key=lambda mode: -mode.ln_l):
         for i, higher in enumerate(merged):
-            offset = (mode.x - higher.x) / like.priors.width
+            offset = (mode.x - higher.x) / like.priors.stretch(higher.x)
             if offset @ higher.precision @ offset < 1:
                 merged[i] = replace(higher, found_by=higher.found_by + mode.found_by)
                 break

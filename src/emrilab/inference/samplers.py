@@ -1,8 +1,8 @@
 """Three samplers on one posterior: dynesty for the answer, importance sampling and emcee to check it."""
 
 import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 import dynesty
 import emcee
@@ -10,8 +10,10 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from emrilab.constants import Array
+from emrilab.inference.checkpoints import resumable
 from emrilab.inference.mixture import Mixture
 from emrilab.inference.surface import Surface
+from emrilab.likelihood.fast import Likelihood
 
 
 class Estimate(NamedTuple):
@@ -31,59 +33,80 @@ def _resample(points: Array, ln_weight: Array, rng: np.random.Generator) -> tupl
     return points[rng.permutation(chosen)], effective
 
 
+class Problem(Protocol):
+    """What dynesty samples. It must pickle, to be checkpointed."""
+
+    @property
+    def dimensions(self) -> int: ...
+
+    def transform(self, cube: Array) -> Array: ...
+
+    def ln_l(self, point: Array) -> Any: ...
+
+
 def run_dynesty(
-    ln_l: Callable[[Array], Any], transform: Callable[[Array], Array], dimensions: int, rng: np.random.Generator,
-    live_points: int, dynamic: bool, most_calls: int, **options: Any,
-) -> Estimate:  # fmt: skip
-    """Nested sampling, stopped after about `most_calls` calls. `options` go to dynesty's sampler."""
+    problem: Problem, rng: np.random.Generator, live_points: int, dynamic: bool, most_calls: int,
+    checkpoints: Path | None, **options: Any,
+) -> tuple[Estimate, Any]:  # fmt: skip
+    """Nested sampling, stopped after about `most_calls` calls. Also gives dynesty's own sampler."""
+    seed = rng.integers(2**63)
+    target = problem.ln_l, problem.transform, problem.dimensions
+    identity = problem, seed, live_points, dynamic, most_calls, options
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="dynesty")  # an early stop is counted in the error below
-        if dynamic:
-            sampler = dynesty.DynamicNestedSampler(ln_l, transform, dimensions, rstate=rng, **options)
-            sampler.run_nested(
-                nlive_init=live_points, nlive_batch=live_points // 2, dlogz_init=0.1,
-                n_effective=4 * live_points, maxcall=most_calls, print_progress=False,
-            )  # fmt: skip
-        else:
-            sampler = dynesty.NestedSampler(ln_l, transform, dimensions, live_points, rstate=rng, **options)
-            sampler.run_nested(dlogz=0.1, maxcall=most_calls, print_progress=False)
+        kind = dynesty.DynamicNestedSampler if dynamic else dynesty.NestedSampler
+        fresh = kind(*target, live_points, rstate=np.random.default_rng(seed), **options)
+        with resumable(fresh, checkpoints, *identity) as (sampler, saving):
+            if dynamic:
+                sampler.run_nested(
+                    nlive_batch=live_points // 2, dlogz_init=0.1, n_effective=4 * live_points,
+                    maxcall=most_calls, print_progress=False, **saving,
+                )  # fmt: skip
+            else:  # here dynesty counts calls from where it resumes
+                sampler.run_nested(
+                    dlogz=0.1, maxcall=most_calls - sampler.ncall, print_progress=False, **saving
+                )
     run = sampler.results
     samples, effective = _resample(run.samples, run.logwt, rng)
     error = run.logzerr[-1]
-    if run.ncall.sum() >= most_calls:  # dynesty's error leaves out the scatter among the points still alive
+    if sampler.ncall >= most_calls:  # dynesty's error leaves out the scatter among the points still alive
         last = softmax(run.logwt)[-live_points:]
         error = np.hypot(error, np.linalg.norm(last - last.mean()))
-    return Estimate(float(run.logz[-1]), float(error), samples, min(effective, live_points))
+    return Estimate(float(run.logz[-1]), float(error), samples, min(effective, live_points)), sampler
+
+
+class _UnderMixture(NamedTuple):
+    """The same evidence, with the mixture q in the place of the prior π and L π/q in the place of L."""
+
+    like: Likelihood
+    mixture: Mixture
+
+    @property
+    def dimensions(self) -> int:
+        return self.mixture.cube_dimensions
+
+    def transform(self, cube: Array) -> Array:
+        point = cube.copy()
+        point[: len(self.like.priors)] = self.mixture.transform(cube[None])[0]
+        return point
+
+    def ln_l(self, point: Array) -> Any:
+        u = point[: len(self.like.priors)]
+        return self.like(self.like.priors.from_unit(u)) - self.mixture.ln_density(u[None])[0]
 
 
 def nested(
-    surface: Surface,
-    mixture: Mixture,
-    rng: np.random.Generator,
-    live_points: int,
-    dynamic: bool,
-    most_calls: int,
-) -> Estimate:
-    """dynesty, with the mixture q in the place of the prior π and L π/q in the place of L."""
-    like, priors, dimensions = surface.like, surface.like.priors, surface.dimensions
-
-    def transform(cube: Array) -> Array:
-        point = cube.copy()
-        point[:dimensions] = mixture.transform(cube[None])[0]
-        return point
-
-    def ln_l(point: Array) -> Any:
-        surface.calls += 1
-        u = point[:dimensions]
-        return like(priors.from_unit(u)) - mixture.ln_density(u[None])[0]
-
+    surface: Surface, mixture: Mixture, rng: np.random.Generator, live_points: int, dynamic: bool,
+    most_calls: int, checkpoints: Path | None,
+) -> Estimate:  # fmt: skip
+    """dynesty over the mixture, which holds every mode that matters."""
     # One component gives one smooth peak in the cube. Several give none, so no bound may cut it.
-    smooth = len(mixture.weight) == 1
-    estimate = run_dynesty(
-        ln_l, transform, mixture.cube_dimensions, rng, live_points, dynamic, most_calls,
-        sample="unif", bound="single" if smooth else "none", first_update={"min_eff": 50},
+    estimate, sampler = run_dynesty(
+        _UnderMixture(surface.like, mixture), rng, live_points, dynamic, most_calls, checkpoints,
+        sample="unif", bound="single" if len(mixture.weight) == 1 else "none", first_update={"min_eff": 50},
     )  # fmt: skip
-    return estimate._replace(samples=estimate.samples[:, :dimensions].copy())
+    surface.calls += int(sampler.ncall)
+    return estimate._replace(samples=estimate.samples[:, : surface.dimensions].copy())
 
 
 def importance(

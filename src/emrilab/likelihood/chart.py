@@ -26,7 +26,9 @@ from emrilab.likelihood.population import Population
 from emrilab.orbits.keplerian import orbit_with_rates, rates, schwarzschild_clearance
 from emrilab.waveforms.lines import spherical_axes
 
-ANCHOR, RADIAL, NODAL, E, Y, MU, HEIGHT, AZIMUTH, VIEW, TWIST, ALPHA, PHI, GAMMA, LOUDNESS, IMAGE, LABEL = range(16)
+ANCHOR, RADIAL, NODAL, E, Y, MU, HEIGHT, AZIMUTH, VIEW, TWIST, ALPHA, PHI, GAMMA, LOUDNESS, IMAGE, LABEL = (
+    range(16)
+)
 COORDINATES, DISCRETE = 16, 2
 PERIODIC = np.isin(np.arange(COORDINATES), (AZIMUTH, TWIST, ALPHA, PHI, GAMMA))
 LINES = np.array([(n, m) for n in range(1, 6) for m in range(-2, 3)])  # by label; the phase is nΦ + 2γ + m′α
@@ -102,7 +104,12 @@ def _orient(u: Array, frame: Array, state: Any) -> None:
     side = 1.0 - 2 * (image // 4)
     cos, sin = side * u[HEIGHT], np.sqrt(1 - u[HEIGHT] ** 2)
     azimuth, twist = np.pi / 2 * (u[AZIMUTH] + image % 4), np.pi / 2 * side * u[TWIST]
-    cos_azimuth, sin_azimuth, cos_twist, sin_twist = np.cos(azimuth), np.sin(azimuth), np.cos(twist), np.sin(twist)
+    cos_azimuth, sin_azimuth, cos_twist, sin_twist = (
+        np.cos(azimuth),
+        np.sin(azimuth),
+        np.cos(twist),
+        np.sin(twist),
+    )
     for i in range(3):
         outward = cos_azimuth * frame[0, i] + sin_azimuth * frame[1, i]
         down, along = cos * outward - sin * frame[2, i], cos_azimuth * frame[1, i] - sin_azimuth * frame[0, i]
@@ -141,7 +148,9 @@ def _place(points: Array, bounds: Array, top: float, half: float, frame: Array, 
 
         p_then, e_then = p, e
         for j in range(3):  # the start, the middle and the end
-            p_then, e_then = (p, e) if j == 1 else _drift(a, p, e, cos_iota, (j - 1) * half * mu / (M * seconds))
+            p_then, e_then = (
+                (p, e) if j == 1 else _drift(a, p, e, cos_iota, (j - 1) * half * mu / (M * seconds))
+            )
             turning = rates(a, p_then, e_then, cos_iota)
             for i in range(3):
                 samples[j, i] = turning[3 + i] * half / (2 * np.pi * seconds)
@@ -175,7 +184,8 @@ def parameters(states: Array, rng: np.random.Generator) -> dict[str, Array]:
     view = states["facing"][:, None]
     spin = view * sight - np.sqrt(1 - view**2) * turned.real
     (theta_S, phi_S), (theta_K, phi_K) = (
-        (np.arccos(np.clip(v[:, 2], -1, 1)), np.arctan2(v[:, 1], v[:, 0]) % (2 * np.pi)) for v in (sight, spin)
+        (np.arccos(np.clip(v[:, 2], -1, 1)), np.arctan2(v[:, 1], v[:, 0]) % (2 * np.pi))
+        for v in (sight, spin)
     )
     # `Lines.projection` counts α from the spin's φ̂, and the path counts it from the line of sight.
     spin_axes = np.array([spherical_axes(*angles) for angles in zip(theta_K, phi_K, strict=True)])

@@ -16,7 +16,7 @@ from emrilab.likelihood.region import Region
 from emrilab.likelihood.table import Table
 from emrilab.likelihood.tabulation import tabulate
 from emrilab.likelihood.template import Template
-from emrilab.priors import Priors
+from emrilab.priors import Priors, Specification
 from emrilab.source import Source
 from emrilab.validation import InputError
 
@@ -32,7 +32,7 @@ class Likelihood:
 
     model: the template's waveform model
     fixed: the parameters that are not sampled; its other fields are ignored
-    priors: the bounds of a uniform prior on each sampled parameter
+    priors: for each sampled parameter, (low, high), "log-uniform(low, high)", "normal(mean, sd)" or "isotropic"
     band: in Hz; by default 0.1 to 20 mHz, within what the sampling allows
     taper: the fraction of the data in the slopes of the Tukey window; by default 0.02
     harmonics: the highest n of the template; by default that of the largest e0 in the prior
@@ -43,7 +43,7 @@ class Likelihood:
         data: Data,
         model: str,
         fixed: Source,
-        priors: Mapping[str, Sequence[float]],
+        priors: Mapping[str, Specification],
         band: Sequence[float] | None = None,
         taper: float | None = None,
         harmonics: int | None = None,

@@ -38,7 +38,7 @@ class Region:
         reciprocal = np.isin(priors.names, _RECIPROCAL)
         curvature, axes = np.linalg.eigh(fisher / sigmas**2 + np.eye(len(x)))  # never wider than the prior
         y = _flip(x, reciprocal)
-        slope = np.where(reciprocal, -y * y, 1) * priors.width
+        slope = np.where(reciprocal, -y * y, 1) * priors.stretch(x)
         return cls(priors, reciprocal, y, np.sqrt(curvature)[:, None] * axes.T / slope, x)
 
     def coordinates(self, x: Array) -> Array:

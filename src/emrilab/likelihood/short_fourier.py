@@ -45,7 +45,9 @@ class ShortFourierLikelihood:
         self.product = p = InnerProduct.of(Data({c: channels[c] for c in "AE"}, data.dt, data.detector))
         self.chart = Chart(population, data.detector.constellation, data.duration)
         if p.band[1] < 0.6 * self.chart.top:
-            raise InputError(f"dt = {data.dt:g} s is too coarse for lines of up to {0.6 * self.chart.top:.2g} Hz")
+            raise InputError(
+                f"dt = {data.dt:g} s is too coarse for lines of up to {0.6 * self.chart.top:.2g} Hz"
+            )
         self.bins = slice(p.bins.start, min(p.bins.stop, int(self.chart.top / p.df)))
         self.white = p.data[:, : self.bins.stop - self.bins.start]
         self.scale = p.scale[0, : self.white.shape[1]]
@@ -67,10 +69,14 @@ class ShortFourierLikelihood:
     def geometry(self, t: Array) -> Array:
         """A row for each time: s; the centre's offset in s and its velocity; the two tensors' upper triangles."""
         detector, half = self.product.detector, self.chart.half
-        before, after = (low_frequency.rigid_positions(detector.constellation, t + x).mean(axis=1) for x in (-1, 1))
+        before, after = (
+            low_frequency.rigid_positions(detector.constellation, t + x).mean(axis=1) for x in (-1, 1)
+        )
         tensors = (low_frequency.tensors(detector, "AE", t) * (2 - np.eye(3)))[:, :, *_PAIRS]
         offset = ((before + after) / 2 - self.chart.frame[3]) / half
-        return np.ascontiguousarray(np.c_[t / half - 1, offset, (after - before) / 2, tensors.reshape(len(t), 12)])
+        return np.ascontiguousarray(
+            np.c_[t / half - 1, offset, (after - before) / 2, tensors.reshape(len(t), 12)]
+        )
 
     def _tabulate(self, segments: int, each: int) -> None:
         p, step, size = self.product, self.t[1], _OVERSAMPLING * each
@@ -136,7 +142,11 @@ def factorize(state: Any, rows: Array, radial: Array, pattern: Array, speed: Arr
         shares[2][0] * np.conj(forward[2]), shares[1][0] * np.conj(forward[1]),
         shares[0][2] * backward[0], shares[1][2] * backward[1], shares[2][2] * backward[2],
     )  # fmt: skip
-    x, y, z = complex(axes[1, 0], -axes[2, 0]), complex(axes[1, 1], -axes[2, 1]), complex(axes[1, 2], -axes[2, 2])
+    x, y, z = (
+        complex(axes[1, 0], -axes[2, 0]),
+        complex(axes[1, 1], -axes[2, 1]),
+        complex(axes[1, 2], -axes[2, 2]),
+    )
     squares = (x * x, x * y, x * z, y * y, y * z, z * z)
     for k in range(len(rows)):
         s, doppler = rows[k, 0], 1.0
@@ -232,7 +242,9 @@ def _fit(
 
 
 @formula
-def _align(u: Array, state: Any, sums: Array, unit: float, nearest: float, furthest: float, peak: bool) -> None:
+def _align(
+    u: Array, state: Any, sums: Array, unit: float, nearest: float, furthest: float, peak: bool
+) -> None:
     """Set Φ, γ, the distance and ln L, from each harmonic's product with the data and the SNR at 1 Gpc."""
     beat = sums[1] * np.conj(sums[2])  # the two loudest harmonics agree when Φ is its phase
     state.Phi = np.arctan2(beat.imag, beat.real) / (2 * np.pi) + (0.0 if peak else u[PHI] - 0.5)

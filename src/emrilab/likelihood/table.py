@@ -59,9 +59,9 @@ class Table:
         """Fisher matrices in the prior's unit cube, at points x, for ln L or for `rough`."""
         region, a = self.region, self.arrays
         step = 1e-6 / np.abs(region.matrix).max(axis=0)
-        slope = (
-            np.where(region.reciprocal, -1 / np.where(region.reciprocal, x, 1) ** 2, 1) * region.priors.width
-        )
+        slope = np.where(
+            region.reciprocal, -1 / np.where(region.reciprocal, x, 1) ** 2, 1
+        ) * region.priors.stretch(x)
         xi, nudge = region.coordinates(x)[:, None], (region.matrix * step).T
         change = (design(xi + nudge, a.powers) - design(xi - nudge, a.powers)) @ a.coefficients[:, 1:]
         gradient = change * (slope / (2 * step))[:, :, None]

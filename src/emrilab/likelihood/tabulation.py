@@ -15,7 +15,7 @@ from emrilab.likelihood.template import Template, Viewer
 from emrilab.waveforms.lines import Lines
 
 _PROBES = 16
-_MAX_DEGREE, _MAX_TERMS = 14, 1000
+_MAX_DEGREE, _MAX_TERMS = 24, 1000
 _MAX_NUMBERS = 25_000_000  # held in the fit, or in the weights
 
 

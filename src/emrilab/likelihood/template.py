@@ -28,7 +28,7 @@ class Template:
     ) -> None:
         self.model, self.priors, self.duration = choice("model", model, MODELS), priors, duration
         # The sampled fields of `fixed` may hold the truth. They are overwritten here, once and for all.
-        self.centre = fixed.replace(**dict(zip(priors.names, priors.low + priors.width / 2, strict=True)))
+        self.centre = fixed.replace(**dict(zip(priors.names, (priors.low + priors.high) / 2, strict=True)))
         if harmonics is None and model != "nk":  # held fixed, or the likelihood would jump with e0
             harmonics = default_harmonics(priors.bounds.get("e0", (0, self.centre.e0))[1])
         self.harmonics = harmonics

@@ -26,9 +26,10 @@ def measure(settings: Settings, _: Paths, outputs: Paths) -> None:
     product = InnerProduct.of(data)
     signal, template = product.data, whitened(lines_for(model, equal, data.duration), product)
     ratio = (dot(signal, signal) / dot(template, template)) ** 0.5
-    # With the two norms equal, the likelihood peaks where the overlap does.
-    like = el.Likelihood(data, model, equal.replace(distance=equal.distance / ratio), settings["priors"])
-    best = el.search(like, settings["seed"], searches=2)[0].x
+    # The likelihood peaks where the overlap does if the template is as loud as its match in the signal.
+    fit, best = _refit(data, equal.replace(distance=equal.distance / ratio), settings, 1.0)
+    if fit < 0.5:
+        fit, best = _refit(data, equal.replace(distance=equal.distance / ratio), settings, max(fit, 0.03))
     drift = dephasing((model, equal), (settings["waveform"], data.source), np.array([data.duration]))[:, 0]
     row = {
         "signal": settings["waveform"],
@@ -36,16 +37,26 @@ def measure(settings: Settings, _: Paths, outputs: Paths) -> None:
         "template": model,
         "template_eps2": equal.eps2,
         "overlap": round(overlap(signal, template), 5),
-        "fitting_factor": round(max(overlap(signal, h) for h in (template, like.whitened(best))), 5),
+        "fitting_factor": round(max(fit, overlap(signal, template)), 5),
         "norm_ratio": round(ratio, 5),
     }
     row |= {
         f"dephasing_{name}": round(x, 4) + 0.0
         for name, x in zip(("radial", "polar", "azimuthal"), drift, strict=True)
     }
-    row |= {f"best_{name}": value for name, value in zip(like.names, best, strict=True)}
+    row |= {f"best_{name}": value for name, value in zip(settings["priors"], best, strict=True)}
     files.write(outputs[0], "overlap", {"row": row, "settings": settings}, {})
     print(row)
+
+
+def _refit(
+    data: "el.Data", fixed: el.Source, settings: Settings, expected: float
+) -> tuple[float, np.ndarray]:
+    """The highest overlap that a search finds, and where, if it is about as high as `expected`."""
+    louder = el.Data({name: x / expected for name, x in data.channels.items()}, data.dt, data.detector)
+    like = el.Likelihood(louder, settings["template"], fixed, settings["priors"])
+    best = el.search(like, settings["seed"], searches=2)[0].x
+    return overlap(like.product.data, like.whitened(best)), best
 
 
 def gather(_: Settings, inputs: Paths, outputs: Paths) -> None:

@@ -1,43 +1,53 @@
 """The paper's own protocol, and its two polarization bases, to see what each does to a result."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 import emrilab as el
+from emrilab.constants import Array
 from emrilab.data import files
 from emrilab.data.injection import lines_for, whitened
 from emrilab.data.inner_product import InnerProduct, overlap
 from emrilab.inference.samplers import run_dynesty
 from emrilab.study import published, tables
 from emrilab.study.jobs import Paths, Settings
-from emrilab.study.stages import likelihood, simulate
+from emrilab.study.stages import CHECKPOINTS, likelihood, simulate
 from emrilab.study.tables import Outcome
 
 _MISSED = 10.0  # a run whose best ln L is this far below the peak has missed it
 
 
+class _WholePrior(NamedTuple):
+    like: "el.Likelihood"
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.like.names)
+
+    def transform(self, cube: Array) -> Array:
+        return self.like.priors.from_unit(cube)
+
+    def ln_l(self, point: Array) -> Any:
+        return self.like(point)
+
+
 def whole_prior(settings: Settings, inputs: Paths, outputs: Paths) -> None:
     """Dynamic dynesty over the whole prior, with no search before it."""
-    like, values = likelihood(settings, files.load_data(inputs.data)), []
-
-    def ln_l(x: np.ndarray) -> Any:
-        values.append(like(x))
-        return values[-1]
-
-    estimate = run_dynesty(
-        ln_l, like.priors.from_unit, len(like.names), np.random.default_rng(settings["seed"]),
-        settings["live_points"], True, settings["max_calls"], sample="rwalk",
-    )  # fmt: skip
+    like, rng = likelihood(settings, files.load_data(inputs.data)), np.random.default_rng(settings["seed"])
+    estimate, sampler = run_dynesty(
+        _WholePrior(like),
+        rng,
+        settings["live_points"],
+        True,
+        settings["max_calls"],
+        CHECKPOINTS,
+        sample="rwalk",
+    )
     row = {key: settings[key] for key in ("injection", "hypothesis", "run")}
-    row |= {
-        "ln_z": estimate.ln_z,
-        "ln_z_error": estimate.error,
-        "ln_l_max": max(values),
-        "calls": len(values),
-    }
-    row |= {"capped": len(values) >= settings["max_calls"]}
+    row |= {"ln_z": estimate.ln_z, "ln_z_error": estimate.error, "ln_l_max": sampler.results.logl.max()}
+    row |= {"calls": sampler.ncall, "capped": sampler.ncall >= settings["max_calls"]}
     row |= dict(zip(like.names, estimate.samples.mean(axis=0), strict=True))
     files.write(
         outputs[0], "whole-prior run", {"row": row, "settings": settings}, {"samples": estimate.samples}

@@ -17,8 +17,9 @@ _MOST_PANELS = 12
 def bayes_factors(_: Settings, inputs: Paths, outputs: Paths) -> None:
     outcomes = tables.load(inputs.comparisons)
     ours = tables.bayes_factors(outcomes)
+    ours["snr"] = ours.snr.fillna(pd.Series([o.comparison.bumpy.snr["matched_filter"] for o in outcomes]))
     theirs = published.side_by_side(inputs.published, outcomes).query("hypothesis == 'bumpy'")
-    groups = list(ours.groupby(["waveform", "template", "eps2"], sort=False))[:_MOST_PANELS]
+    groups = list(ours.groupby(["waveform", "template", "eps2"], sort=False, dropna=False))[:_MOST_PANELS]
     columns = min(2, len(groups))
     rows = -(-len(groups) // columns)
     with figure(outputs[0], 4.5 * columns, 0.5 + 3.2 * rows) as drawing:
@@ -39,12 +40,14 @@ def bayes_factors(_: Settings, inputs: Paths, outputs: Paths) -> None:
                 }
                 axes.plot(snr, ln_b, label="published (Shen, Cui and Han)", **style)
             axes.set_yscale("symlog", linthresh=10)
-            axes.set(
-                xlabel="injected SNR", ylabel="ln B, bumpy against Kerr", ylim=_limits(axes.dataLim.intervaly)
-            )
-            axes.set_title(f"{waveform} signal, {LABELS['eps2']} = {eps2:g}; {template} template")
+            axes.set(xlabel="SNR", ylabel="ln B, bumpy against Kerr", ylim=_limits(axes.dataLim.intervaly))
+            axes.set_title(f"{_signal(waveform, eps2)}; {template} template")
             legend |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         drawing.legend(list(legend.values()), list(legend), loc="outside upper center", ncols=2 * columns)
+
+
+def _signal(waveform: str, eps2: float) -> str:
+    return "Own data" if np.isnan(eps2) else f"{waveform} signal with {LABELS['eps2']} = {eps2:g}"
 
 
 def _limits(span: Any) -> tuple[float, float]:
@@ -64,13 +67,15 @@ def _corner(outcomes: list[Outcome], hypothesis: str, path: str) -> None:
     results = [outcome.comparison.results[hypothesis] for outcome in outcomes]
     names = list(results[0].samples)
     offsets = [
-        result.samples.to_numpy() - [outcome.injection["source"][name] for name in names]
+        result.samples.to_numpy()
+        - [np.nan_to_num(outcome.truth(name), nan=result.best[name]) for name in names]
         for outcome, result in zip(outcomes, results, strict=True)
     ]
     low, high = np.concatenate(offsets).min(axis=0), np.concatenate(offsets).max(axis=0)
     margin = 1.5 * (high - low) + 0.1 * np.abs(low)
+    origin = "best fit" if outcomes[0].injection["data"] else "truth"
     views = {
-        "With the truth": (np.minimum(low, 0) - margin, np.maximum(high, 0) + margin),
+        f"With the {origin}": (np.minimum(low, 0) - margin, np.maximum(high, 0) + margin),
         "Zoom: 68% and 95% contours": (low, high),
     }
     size, label = 1.5 * len(names) + 1.2, outcomes[0].label
@@ -98,19 +103,19 @@ def _corner(outcomes: list[Outcome], hypothesis: str, path: str) -> None:
             Line2D([], [], color=colour, ls=dashes) for colour, dashes in zip(COLOURS, DASHES, strict=True)
         ]
         texts = [
-            f"SNR {o.label['snr']:.1f}" + " (not converged)" * (not r.converged)
+            f"SNR {np.nan_to_num(o.label['snr'], nan=r.snr['matched_filter']):.1f}"
+            + " (not converged)" * (not r.converged)
             for o, r in zip(outcomes, results, strict=True)
         ]
         drawing.legend(
             [*keys[: len(texts)], Line2D([], [], color="black", lw=0.8)],
-            [*texts, "truth"],
+            [*texts, origin],
             loc="center right",
             bbox_to_anchor=(0.99, 0.72),
         )
+        signal = _signal(label["waveform"], label["eps2"])
         drawing.suptitle(
-            f"{label['waveform']} signal with {LABELS['eps2']} = {label['eps2']:g}, {hypothesis} {label['template']} "
-            "template: offsets from the truth",
-            size=13,
+            f"{signal}; {hypothesis} {label['template']} template: offsets from the {origin}", size=13
         )
 
 

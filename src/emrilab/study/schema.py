@@ -23,7 +23,14 @@ class SchemaError(InputError):
 
 
 def load(path: Path) -> dict[str, Any]:
-    return yaml.safe_load(path.read_text(encoding="utf-8"))
+    """A YAML file of keys and values."""
+    try:
+        content = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {error}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected keys and values, not {type(content).__name__}")
+    return content
 
 
 def spelling(name: Any, known: Iterable[Any]) -> Any:

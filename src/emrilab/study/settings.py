@@ -1,26 +1,19 @@
-"""The config and the injection sheet, checked before any job starts, and each job's share of them."""
+"""The study's rows, checked before any job starts, and each job's share of the settings."""
 
 import itertools
 import json
+import math
+import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from emrilab.data.series import check_sampling, require_independent, sampling_step
-from emrilab.detectors.instrument import channel_names, detector
-from emrilab.likelihood.template import Template
-from emrilab.orbits.geodesics import require_stable
-from emrilab.priors import Priors
-from emrilab.source import PARAMETERS, Source
 from emrilab.study import schema
+from emrilab.study.config import Config
 from emrilab.study.jobs import Settings
-from emrilab.study.sheet import read_sheet
+from emrilab.study.sheet import MAX_ROWS, read_sheet
 from emrilab.validation import InputError
 
 HYPOTHESES = ("kerr", "bumpy")
@@ -31,31 +24,23 @@ class Study:
     """`sheet` holds the user's rows by id, and `rows` also those that as_published adds."""
 
     def __init__(self, config: Settings, files: Sequence[str | Path], schemas: Path) -> None:
-        self._files = [Path(file) for file in files]
-        config_schema = schema.load(schemas / "config.schema.yaml")
-        try:
-            self.config = schema.conform(config, config_schema)
-        except schema.SchemaError as error:
-            raise InputError(f"{self._origin(error.keys)}: {error}") from None
-        self._check_config()
+        self._config = Config(config, files, schemas)
+        self.config = self._config.values
+        with self._config.blaming("priors"):
+            if "eps2" not in self.config["priors"] or len(self.config["priors"]) < 2:
+                raise InputError("a Bayes factor needs priors on eps2 and on at least one other parameter")
+        if isinstance(injections := self.config["injections"], str):
+            lines = read_sheet(Path(injections), self._config.row_schema)
+            self.sheet = self._rows(
+                {f"line {line}": cells for line, cells in lines.items()}, f"{injections}, "
+            )
+        else:
+            with self._config.blaming("injections"):
+                self.sheet = self._rows(_grid(injections, self._config.row_schema), "")
 
-        row_schema = schema.load(schemas / "injections.schema.yaml")
-        row_schema["properties"] |= config_schema["properties"]["source"]["properties"]
-        path = Path(self.config["injections"])
-        seen: dict[str, int] = {}
-        self.sheet: dict[str, Settings] = {}
-        for line, cells in read_sheet(path, row_schema).items():
-            # Ids name files, and some file systems ignore letter case.
-            if (earlier := seen.setdefault(cells["id"].lower(), line)) != line:
-                raise InputError(
-                    f"{path}, line {line}: duplicate id {cells['id']}, first used on line {earlier}"
-                )
-            try:
-                self.sheet[cells["id"]] = self._row(cells)
-            except InputError as error:
-                raise InputError(f"{path}, line {line} (id {cells['id']}): {error}") from None
-
-        kerr = {name: row for name, row in self.sheet.items() if row["source"]["eps2"] == 0}
+        kerr = {
+            name: row for name, row in self.sheet.items() if row["source"]["eps2"] == 0 and not row["data"]
+        }
         self.basis_rows = [name + _SUITE_BASIS for name, row in kerr.items() if row["waveform"] == "nk"]
         self.rows = self.sheet | {
             name: self.sheet[name.removesuffix(_SUITE_BASIS)] | {"id": name, "basis": "spin"}
@@ -70,6 +55,13 @@ class Study:
 
     def injection(self, name: str) -> Settings:
         return {key: value for key, value in self.rows[name].items() if key != "template"}
+
+    def samples(self, name: str) -> int:
+        """About how many numbers a row's data hold."""
+        row: Settings = self.rows[name]
+        if row["data"]:
+            return Path(row["data"]).stat().st_size // 8
+        return int(row["duration"] / row["dt"]) * len(row["channels"])
 
     def likelihood(self, name: str, hypothesis: str) -> Settings:
         return {"template": self.rows[name]["template"], "priors": self._priors(hypothesis)}
@@ -97,8 +89,11 @@ class Study:
     @property
     def example(self) -> Settings:
         """The config's own source at SNR 50, for the figures that need no analysis."""
-        row = self._row({"id": "example", "waveform": self.config["template"], "snr": 50.0})
-        return row | {"priors": self._priors("kerr"), "eps2": self.config["priors"]["eps2"]}
+        row = self._config.row({"id": "example", "waveform": self.config["template"], "snr": 50.0})
+        return row | {
+            "priors": self._priors("bumpy"),
+            "largest_eps2": max(self._config.priors.bounds["eps2"][::-1], key=abs),
+        }
 
     def _pairs(self) -> dict[str, Settings]:
         """Signal and template models to compare: each pair for Kerr and with the bump, then bump against Kerr."""
@@ -107,10 +102,12 @@ class Study:
             self.config["template"],
         )
         cases = [(*pair, eps2, eps2) for eps2 in (0.0, bump) for pair in itertools.combinations(models, 2)]
-        cases += [(model, template, bump, 0.0) for model in dict.fromkeys([models[0], template])]
+        cases += [(model, template, bump, 0.0) for model in dict.fromkeys([*models[:1], template])]
         pairs, label = {}, {0.0: "kerr"}
         for signal, model, eps2, model_eps2 in cases:
-            row = self._row({"id": "pair", "waveform": signal, "template": model, "eps2": eps2, "snr": 50.0})
+            row = self._config.row(
+                {"id": "pair", "waveform": signal, "template": model, "eps2": eps2, "snr": 50.0}
+            )
             name = f"{signal}.{label.get(eps2, 'bumpy')}.{model}.{label.get(model_eps2, 'bumpy')}"
             extra = {"noise_seed": None, "template_eps2": model_eps2, "seed": self._seed(name)}
             pairs[name] = row | extra | {"priors": self._priors("kerr")}
@@ -134,61 +131,41 @@ class Study:
         """A job's seed depends on the job alone, not on which others run or in what order."""
         return zlib.crc32(json.dumps([self.config["sampler"]["seed"], *labels]).encode())
 
-    def _row(self, cells: Settings) -> Settings:
-        config = self.config
-        source = Source(**config["source"] | {name: cells[name] for name in PARAMETERS if name in cells})
-        if "snr" in cells and "distance" in cells:
-            raise InputError("snr and distance are both given; the one sets the other")
-        require_stable(source)
-        template = cells.get("template", config["template"])
-        Template(template, source, Priors(config["priors"]), config["data"]["duration"], None).check()
-        return config["data"] | {
-            "id": cells["id"],
-            "waveform": cells["waveform"],
-            "source": asdict(source),
-            "snr": cells.get("snr"),
-            "detector": config["detector"],
-            "noise_seed": cells.get("noise_seed", config["data"]["noise_seed"]),
-            "basis": "ecliptic",
-            "template": template,
+    def _rows(self, places: dict[str, Settings], file: str) -> dict[str, Settings]:
+        rows: dict[str, Settings] = {}
+        seen: dict[str, str] = {}
+        for place, cells in places.items():
+            # Ids name files, and some file systems ignore letter case.
+            if (earlier := seen.setdefault(cells["id"].lower(), place)) != place:
+                raise InputError(f"{file}{place}: duplicate id {cells['id']}, first used on {earlier}")
+            try:
+                rows[cells["id"]] = self._config.row(cells)
+            except InputError as error:
+                raise InputError(f"{file}{place} (id {cells['id']}): {error}") from None
+        return rows
+
+
+def _grid(lists: Settings, row_schema: Settings) -> dict[str, Settings]:
+    """A row for each combination of the lists. An id spells out all its values, so it outlasts a longer list."""
+    axes = {}
+    for key, values in lists.items():
+        cells = [
+            schema.conform({"id": "x", key: v}, row_schema)
+            for v in (values if isinstance(values, list) else [values])
+        ]
+        name = schema.spelling(key, row_schema["properties"])
+        axes[name] = [cell[name] for cell in cells]
+    if "id" in axes or not 0 < math.prod(map(len, axes.values())) <= MAX_ROWS:
+        raise InputError(f"a grid makes its own ids, and needs 1 to {MAX_ROWS} combinations")
+    rows = {}
+    for number, values in enumerate(itertools.product(*axes.values()), 1):
+        row = dict(zip(axes, values, strict=True))
+        words = (
+            v if isinstance(v, str) else f"{key}_{'none' if v is None else format(v, '.10g')}"
+            for key, v in row.items()
+        )
+        name = re.sub(r"[^A-Za-z0-9._-]+", "_", "-".join(words).replace("+", "")).lstrip("._-")
+        rows[f"row {number}"] = row | {
+            "id": name if len(name) <= 64 else f"{name[:55]}-{zlib.crc32(name.encode()):08x}"
         }
-
-    def _check_config(self) -> None:
-        config, data = self.config, self.config["data"]
-        with self._blaming("source"):
-            require_stable(Source(**config["source"]))
-        with self._blaming("detector"):
-            detector(**config["detector"])
-        with self._blaming("data"):
-            names = data["channels"]
-            data["channels"] = "".join(
-                channel_names(names.replace(",", "").replace(" ", "") if isinstance(names, str) else names)
-            )
-            require_independent(tuple(data["channels"]))
-            check_sampling(data["duration"] / sampling_step(data["dt"]), data["dt"])
-        with self._blaming("priors"):
-            # null takes away a prior that the default config has.
-            named = {schema.spelling(name, PARAMETERS): bounds for name, bounds in config["priors"].items()}
-            config["priors"] = {name: bounds for name, bounds in named.items() if bounds is not None}
-            if "eps2" not in config["priors"] or len(config["priors"]) < 2:
-                raise InputError("a Bayes factor needs priors on eps2 and on at least one other parameter")
-            self._row({"id": "", "waveform": config["template"]})
-
-    @contextmanager
-    def _blaming(self, key: str) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise InputError(f"{self._origin([key])}: {key}: {error}") from None
-
-    def _origin(self, keys: list[Any]) -> str:
-        """The file that sets this key; of several, the one given on the command line."""
-        for file in sorted(
-            self._files, key=lambda file: file.resolve() == Path("config/config.yaml").resolve()
-        ):
-            part = yaml.safe_load(file.read_text(encoding="utf-8-sig"))
-            for key in (key for key in keys if isinstance(key, str)):
-                part = part.get(schema.spelling(key, part), ...) if isinstance(part, dict) else ...
-            if part is not ...:
-                return str(file)
-        return "config"
+    return rows

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from emrilab.columns import require_file
 from emrilab.study.schema import conform, spelling
 from emrilab.validation import InputError
 
@@ -16,8 +17,7 @@ MAX_BYTES = 10_000_000
 def read_sheet(path: Path, schema: dict[str, Any]) -> dict[int, dict[str, Any]]:
     """The rows by line number. Empty cells, empty rows, titles and # comments are left out."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: the file is above the limit of {MAX_BYTES} bytes")
+        require_file(path, MAX_BYTES)
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: the injection sheet cannot be read: {error.strerror}") from None
@@ -28,9 +28,9 @@ def read_sheet(path: Path, schema: dict[str, Any]) -> dict[int, dict[str, Any]]:
         lines = _lines(path, text, separator)
         for start, (number, cells) in enumerate(lines[:100]):
             header = [spelling(cell, schema["properties"]) for cell in cells]
-            if set(schema["required"]) <= set(header):
+            if "id" in header and {"waveform", "data"} & set(header):
                 return _rows(path, number, header, lines[start + 1 :], separator, schema)
-    raise InputError(f"{path}: no header row with the columns {' and '.join(schema['required'])}")
+    raise InputError(f"{path}: no header row with the columns id and waveform, or id and data")
 
 
 def _lines(path: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:

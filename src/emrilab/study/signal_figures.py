@@ -4,6 +4,7 @@ import numpy as np
 from scipy.signal import welch
 
 from emrilab.constants import Array
+from emrilab.inference.modes import search
 from emrilab.inference.surface import Surface, square_root_of_inverse
 from emrilab.source import Source
 from emrilab.study.jobs import Paths, Settings
@@ -24,7 +25,7 @@ def _dephasing(settings: Settings, path: str) -> None:
     model, kerr = settings["waveform"], Source(**settings["source"]).replace(eps2=0)
     t, largest = (
         np.geomspace(settings["duration"] / 1000, settings["duration"], 100),
-        max(settings["eps2"], key=abs),
+        settings["largest_eps2"],
     )
 
     def drift(eps2: float) -> Array:
@@ -57,7 +58,7 @@ def _channel(settings: Settings, path: str) -> None:
     name, dt = settings["channels"][0], settings["dt"]
     noisy = simulate(settings | {"noise_seed": settings["noise_seed"] or 0})
     assert noisy.source is not None
-    sizes = np.array([0, 0.2, 1]) * max(settings["eps2"], key=abs)
+    sizes = np.array([0, 0.2, 1]) * settings["largest_eps2"]
     source = settings["source"] | {"distance": noisy.source.distance}
     rows = [settings | {"source": source | {"eps2": eps2}, "snr": None} for eps2 in sizes]
     signals = [simulate(row, noise=False).channels[name] for row in rows]
@@ -93,30 +94,36 @@ def _channel(settings: Settings, path: str) -> None:
 
 
 def _likelihood(settings: Settings, path: str) -> None:
-    """A plane through the peak, along the two directions that the data constrain least."""
-    data = simulate(settings | {"source": settings["source"] | {"eps2": 0}})
-    assert data.source is not None
-    like = likelihood(settings | {"priors": settings["priors"] | {"eps2": settings["eps2"]}}, data)
-    surface = Surface(like)
-    peak = np.clip(like.priors.to_unit(np.array([getattr(data.source, name) for name in like.names])), 0, 1)
-    softest, second = square_root_of_inverse(surface.precision(peak)).T[:2]
-    wide = min(600, 0.5 / np.abs(softest).max()), min(600, 0.5 / np.abs(second).max())
-    x, y = (np.linspace(-reach, reach, 181 if like.tail is None else 31) for reach in wide)
-    plane = surface(peak + x[:, None] * softest + y[:, None, None] * second)
+    """The line through the two highest peaks, and the plane through the three highest."""
+    like = likelihood(
+        settings, simulate(settings | {"source": settings["source"] | {"eps2": 0}})
+    ).without_tail()
+    modes, surface = search(like, searches=2), Surface(like)
+    root, peaks = (
+        square_root_of_inverse(modes[0].precision),
+        like.priors.to_unit(np.array([m.x for m in modes[:3]])),
+    )
+    # In standard deviations from the highest peak. The softest directions stand in for peaks that are missing.
+    others = np.linalg.solve(root, (peaks[1:] - peaks[0]).T)
+    directions, where = np.linalg.qr(np.c_[others, 10 * np.eye(len(root))][:, :2])
+    reach = 1.4 * np.abs(where).max()
+    x, marks = np.linspace(-reach, reach, 201), np.c_[[0, 0], where[:, : others.shape[1]]]
+    along, across = (root @ directions).T
 
-    along = np.eye(len(peak))[0]
-    reach = min(0.5, 400 / np.sqrt(surface.precision(peak)[0, 0]))
-    steps = np.linspace(-reach, reach, 10 * len(x) + 1)
     with figure(path, 10, 4) as drawing:
         line, image = drawing.subplots(1, 2)
-        line.plot(
-            steps * like.priors.width[0], surface(peak + steps[:, None] * along), color=COLOURS[0], lw=1
+        fine = np.linspace(-reach, reach, 1001)
+        line.plot(fine, surface(peaks[0] + fine[:, None] * along), color=COLOURS[0])
+        line.set(
+            xlabel="standard deviations from the peak", ylabel="ln L", title="Through the two highest peaks"
         )
-        line.set(xlabel=f"offset in {LABELS.get(like.names[0], like.names[0])}", ylabel="ln L")
-        line.set_title("One parameter, the others at the truth")
-        mesh = image.pcolormesh(x, y, np.ma.masked_invalid(plane), cmap="cividis", rasterized=True)
-        image.set(
-            xlabel="softest direction (standard deviations)", ylabel="second softest (standard deviations)"
-        )
-        image.set_title(f"A plane through the truth, SNR {settings['snr']:g}")
+        plane = surface(peaks[0] + x[:, None] * along + x[:, None, None] * across)
+        mesh = image.pcolormesh(x, x, np.ma.masked_invalid(plane), cmap="cividis", rasterized=True)
+        for mode, mark in zip(modes, marks.T, strict=False):
+            arrow = {"arrowstyle": "-", "color": "white"}
+            image.annotate(
+                f"{mode.ln_l:.0f}", mark, (8, 22), textcoords="offset points", color="white", arrowprops=arrow
+            )
+        image.set(xlabel="standard deviations from the peak", ylabel="standard deviations across")
+        image.set_title(f"Through the three highest; SNR {settings['snr']:g}")
         drawing.colorbar(mesh, label="ln L")

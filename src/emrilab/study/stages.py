@@ -1,6 +1,8 @@
 """The jobs of one injection: inject, search, evidence, compare."""
 
 from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,11 +11,19 @@ from emrilab.constants import Array
 from emrilab.data import files
 from emrilab.data.injection import lines_for, whitened
 from emrilab.data.inner_product import InnerProduct, dot, overlap
+from emrilab.data.readers import read_data
+from emrilab.detectors.readers import configured
 from emrilab.study.jobs import Paths, Settings
+from emrilab.waveforms.lines import spherical_axes
+
+if TYPE_CHECKING:
+    from emrilab.inference.comparison import Comparison
+
+CHECKPOINTS = Path("results/.checkpoints")  # not a rule's output, which Snakemake would delete on failure
 
 
 def simulate(row: Settings, noise: bool = True) -> "el.Data":
-    source, instrument = el.Source(**row["source"]), el.detector(**row["detector"])
+    source, instrument = el.Source(**row["source"]), configured(**row["detector"])
     seed, sampling = row["noise_seed"] if noise else None, (row["duration"], row["dt"], row["channels"])
     if row["basis"] == "ecliptic":
         return el.simulate(row["waveform"], source, instrument, *sampling, row["snr"], seed)
@@ -28,8 +38,6 @@ def in_spin_basis(source: el.Source) -> el.Source:
     The EMRI Kludge Suite returns the NK in the spin basis, whose first axis is n × S, and the AAK in
     the ecliptic one. A response that is given both alike sees the NK turned in this way.
     """
-    from emrilab.waveforms.lines import spherical_axes
-
     n, theta_hat, _ = spherical_axes(source.theta_S, source.phi_S)
     spin, spin_theta, spin_phi = spherical_axes(source.theta_K, source.phi_K)
     first = np.cross(n, spin)
@@ -53,8 +61,14 @@ def likelihood(settings: Settings, data: "el.Data") -> "el.Likelihood":
     return el.Likelihood(data, settings["template"], data.source.replace(eps2=0), settings["priors"])
 
 
-def inject(settings: Settings, _: Paths, outputs: Paths) -> None:
-    data = simulate(settings)
+def inject(settings: Settings, inputs: Paths, outputs: Paths) -> None:
+    """Simulate a row's data, or bring in the file that it names, with the source that it holds fixed."""
+    if inputs:
+        options = (settings[key] for key in ("channels", "dt", "group"))
+        data = read_data(inputs[0], configured(**settings["detector"]), *options)
+        data.source = el.Source(**settings["source"])
+    else:
+        data = simulate(settings)
     files.save_data(outputs[0], data, settings=settings)
     print(data.source)
 
@@ -72,7 +86,7 @@ def evidence(settings: Settings, inputs: Paths, outputs: Paths) -> None:
     from emrilab.inference.modes import Modes
 
     like = likelihood(settings, files.load_data(inputs.data))
-    result = el.analyse(like, modes=Modes.load(inputs.modes), **settings["sampler"])
+    result = el.analyse(like, modes=Modes.load(inputs.modes), checkpoints=CHECKPOINTS, **settings["sampler"])
     result.save(outputs[0])
     print(result, *result.checks.items(), sep="\n")
 
@@ -84,21 +98,25 @@ def compare(settings: Settings, inputs: Paths, outputs: Paths) -> None:
 
     def redo(hypothesis: str, effort: int) -> el.Result:
         own = settings[hypothesis]
-        return el.analyse(likelihood(own, data), effort=effort, **own["sampler"] | {"retries": 0})
+        return el.analyse(
+            likelihood(own, data), effort=effort, checkpoints=CHECKPOINTS, **own["sampler"] | {"retries": 0}
+        )
 
     results = el.Result.load(inputs.kerr), el.Result.load(inputs.bumpy)
     comparison = el.compare(*results, redo, settings["kerr"]["sampler"]["retries"])
 
-    product = InnerProduct.of(simulate(row, noise=False))
-    overlaps = {}
+    truth = {"snr": None, "overlaps": {}} if row["data"] else _truth(row, comparison)
+    comparison.save(
+        outputs[0], injection=row | truth | {"source": asdict(data.source), "duration": data.duration}
+    )
+    print(f"ln B = {comparison.ln_b:.2f} ± {comparison.ln_b_error:.2f}", *comparison.checks.items(), sep="\n")
+
+
+def _truth(row: Settings, comparison: "Comparison") -> Settings:
+    """The injection's SNR, and its overlap with each best template."""
+    product, overlaps = InnerProduct.of(simulate(row, noise=False)), {}
     for name, result in comparison.results.items():
         best = el.Source(**result.settings["fixed"] | result.best)
-        lines = lines_for(result.settings["model"], best, data.duration, result.settings["harmonics"])
+        lines = lines_for(result.settings["model"], best, row["duration"], result.settings["harmonics"])
         overlaps[name] = overlap(product.data, whitened(lines, product))
-    truth = {
-        "source": asdict(data.source),
-        "snr": dot(product.data, product.data) ** 0.5,
-        "overlaps": overlaps,
-    }
-    comparison.save(outputs[0], injection=row | truth)
-    print(f"ln B = {comparison.ln_b:.2f} ± {comparison.ln_b_error:.2f}", *comparison.checks.items(), sep="\n")
+    return {"snr": dot(product.data, product.data) ** 0.5, "overlaps": overlaps}

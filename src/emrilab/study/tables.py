@@ -1,5 +1,6 @@
 """The tables of Bayes factors, SNRs, parameters and checks."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -16,14 +17,18 @@ class Outcome(NamedTuple):
     injection: Settings
     comparison: Comparison
 
+    def truth(self, name: str) -> float:
+        """An injected parameter; NaN for a user's own data."""
+        return math.nan if self.injection["data"] else self.injection["source"][name]
+
     @property
     def label(self) -> dict[str, Any]:
         row = self.injection
         return {
             "injection": row["id"],
             "waveform": row["waveform"],
-            "eps2": row["source"]["eps2"],
-            "snr": round(row["snr"], 6),
+            "eps2": self.truth("eps2"),
+            "snr": math.nan if row["data"] else round(row["snr"], 6),
             "template": self.comparison.kerr.settings["model"],
         }
 
@@ -65,7 +70,10 @@ def snrs(outcomes: list[Outcome]) -> pd.DataFrame:
         {key: value for key, value in outcome.label.items() if key != "snr"}
         | {"hypothesis": name, "snr_injected": outcome.label["snr"]}
         | {f"snr_{kind}": round(value, 3) for kind, value in result.snr.items()}
-        | {"overlap": round(outcome.injection["overlaps"][name], 5), "ln_l_max": round(result.ln_l_max, 3)}
+        | {
+            "overlap": round(outcome.injection["overlaps"].get(name, math.nan), 5),
+            "ln_l_max": round(result.ln_l_max, 3),
+        }
         | {"converged": result.converged}
         for outcome in outcomes
         for name, result in outcome.comparison.results.items()
@@ -78,7 +86,7 @@ def parameters(outcomes: list[Outcome]) -> pd.DataFrame:
         for hypothesis, result in outcome.comparison.results.items():
             for name, samples in result.samples.items():
                 truth, (low, median, high) = (
-                    outcome.injection["source"][name],
+                    outcome.truth(str(name)),
                     samples.quantile([0.025, 0.5, 0.975]),
                 )
                 rows.append(
@@ -97,7 +105,10 @@ def parameters(outcomes: list[Outcome]) -> pd.DataFrame:
                         "high_95": high,
                     }
                     | {"bias_in_sd": round((samples.mean() - truth) / samples.std(), 2)}
-                    | {"truth_in_95": low <= truth <= high, "converged": result.converged}
+                    | {
+                        "truth_in_95": None if math.isnan(truth) else low <= truth <= high,
+                        "converged": result.converged,
+                    }
                 )
     return pd.DataFrame(rows)
 

@@ -29,7 +29,12 @@ MAX_TIME = 1e9  # seconds either side of t = 0: 32 years
 
 
 def lines(
-    model: str, source: Source, start: float, stop: float, harmonics: int | None = None, rules: str | None = None
+    model: str,
+    source: Source,
+    start: float,
+    stop: float,
+    harmonics: int | None = None,
+    rules: str | None = None,
 ) -> Lines:
     """A model's lines, good from `start` to `stop` seconds. The other arguments are those of `polarizations`."""
     choice("model", model, MODELS)

@@ -1,0 +1,127 @@
+"""The config, checked as a whole, and the rows of settings that follow from it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emrilab.columns import require_file
+from emrilab.data.series import check_sampling, require_independent, sampling_step
+from emrilab.detectors.instrument import Detector, channel_names
+from emrilab.detectors.readers import configured
+from emrilab.detectors.tabulated import TabulatedDetector
+from emrilab.likelihood.template import Template
+from emrilab.orbits.geodesics import require_stable
+from emrilab.priors import Priors
+from emrilab.source import PARAMETERS, Source
+from emrilab.study import schema
+from emrilab.study.jobs import Settings
+from emrilab.validation import InputError
+
+
+class Config:
+    """`values` is the merged config, made regular. `files` are where it came from, for messages.
+
+    Unless something is `sampled`, the priors need not suit the source.
+    """
+
+    def __init__(
+        self, values: Settings, files: Sequence[str | Path], schemas: Path, sampled: bool = True
+    ) -> None:
+        self._files = [Path(file) for file in files]
+        self._sampled = sampled
+        self._detectors: dict[str, Detector] = {}
+        config_schema = schema.load(schemas / "config.schema.yaml")
+        self.row_schema = schema.load(schemas / "injections.schema.yaml")
+        self.row_schema["properties"] |= config_schema["properties"]["source"]["properties"]
+        try:
+            self.values = config = schema.conform(values, config_schema)
+        except schema.SchemaError as error:
+            raise InputError(f"{self._origin(error.keys)}: {error}") from None
+
+        with self.blaming("source"):
+            require_stable(Source(**config["source"]))
+        with self.blaming("detector"):
+            self.detector(config["detector"]["name"])
+        with self.blaming("data"):
+            self._sampling({})
+        with self.blaming("priors"):
+            # null takes away a prior that the default config has.
+            named = {schema.spelling(name, PARAMETERS): prior for name, prior in config["priors"].items()}
+            self.priors = Priors({name: prior for name, prior in named.items() if prior is not None})
+            config["priors"] = {name: prior.specification for name, prior in self.priors.each.items()}
+            self.row({"id": "", "waveform": config["template"]})
+
+    def detector(self, name: str) -> Detector:
+        if name not in self._detectors:
+            self._detectors[name] = configured(**self.values["detector"] | {"name": name})
+        return self._detectors[name]
+
+    def row(self, cells: Settings) -> Settings:
+        """All the settings of one injection, from the cells that a sheet or a grid gives for it."""
+        config = self.values
+        source = Source(**config["source"] | {name: cells[name] for name in PARAMETERS if name in cells})
+        require_stable(source)
+        if "snr" in cells and "distance" in cells:
+            raise InputError("snr and distance are both given; the one sets the other")
+        if ("waveform" in cells) == ("data" in cells):
+            raise InputError("give either a waveform to simulate or a data file to read")
+        detector, sampling = (
+            self.detector(cells.get("detector", config["detector"]["name"])),
+            self._sampling(cells),
+        )
+        template = cells.get("template", config["template"])
+        if self._sampled:
+            Template(template, source, self.priors, sampling["duration"], None).check()
+
+        if "data" in cells:
+            for key in {"snr", "noise_seed", "duration"} & cells.keys():
+                raise InputError(f"{key} applies to a simulation, not to a data file")
+            require_file(Path(cells["data"]))
+            sampling = {"channels": sampling["channels"], "dt": cells.get("dt"), "group": cells.get("group")}
+        else:
+            detector.constellation.lead(
+                0, 0, np.array([0, sampling["duration"]])
+            )  # an orbit file must cover it
+        return sampling | {
+            "id": cells["id"],
+            "waveform": cells.get("waveform", "data"),
+            "data": cells.get("data"),
+            "source": asdict(source),
+            "snr": cells.get("snr"),
+            "detector": config["detector"] | {"name": detector.name},
+            "files": detector.settings
+            if isinstance(detector, TabulatedDetector)
+            else None,  # holds their hashes
+            "basis": "ecliptic",
+            "template": template,
+        }
+
+    def _sampling(self, cells: Settings) -> Settings:
+        data = {key: cells.get(key, value) for key, value in self.values["data"].items()}
+        names = data["channels"]
+        names = channel_names(names.replace(",", "").replace(" ", "") if isinstance(names, str) else names)
+        require_independent(names)
+        check_sampling(data["duration"] / sampling_step(data["dt"]), data["dt"])
+        return data | {"channels": "".join(names)}
+
+    @contextmanager
+    def blaming(self, key: str) -> Iterator[None]:
+        """Name this key, and the file that sets it, in any error from the block."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self._origin([key])}: {key}: {error}") from None
+
+    def _origin(self, keys: list[Any]) -> str:
+        """The file that sets this key; of several, the one given on the command line."""
+        for file in sorted(self._files, key=lambda file: file.parts[-2:] == ("config", "config.yaml")):
+            part: Any = schema.load(file)
+            for key in (key for key in keys if isinstance(key, str)):
+                part = part.get(schema.spelling(key, part), ...) if isinstance(part, dict) else ...
+            if part is not ...:
+                return str(file)
+        return "config"
