@@ -51,6 +51,14 @@ def test_config_as_people_type_it(load):
     assert list(load(overrides="priors: {a: null}").analysis("one", "kerr")["priors"]) == ["M", "mu"]
 
 
+def test_a_grid_is_the_product_of_its_lists(load):
+    study = load(overrides="injections: {waveform: [aak, NK], snr: [20, 1e2], M: 1.001e6, channels: AE}")
+    assert list(study.sheet) == [
+        f"{model}-snr_{snr}-M_1001000-AE" for model in ("aak", "nk") for snr in (20, 100)
+    ]
+    assert {(row["source"]["M"], row["channels"]) for row in study.sheet.values()} == {(1.001e6, "AE")}
+
+
 def test_a_rows_seeds_do_not_depend_on_the_other_rows(load):
     longer = load(CLEAN.replace("\none", "\nzero,ak,0,9,\none"))
     assert longer.search("two", "kerr") == load().search("two", "kerr") != longer.search("one", "kerr")
@@ -89,6 +97,9 @@ def test_bad_sheets_are_refused_by_name(load, sheet, message):
     ("overrides", "message"),
     [
         ("sampler: {live_pionts: 100}", "sampler.live_pionts: unknown key; did you mean live_points"),
+        ("injections: {waveform: aak, snr: [20, 20]}", "injections: row 2: duplicate id"),
+        ("injections: {waveform: aak, spin: [0]}", "injections: spin: unknown key"),
+        ("detector: {orbit: round}", "orbit 'round' is neither"),
         ("template: fast", "template: 'fast' is not one of"),
         ("priors: {mu: [10.2, 9.8]}", "prior of mu: the bounds are reversed"),
         ("priors: {spin: [0, 1]}", "unknown parameter 'spin'"),

@@ -3,51 +3,58 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from collections import Counter
 
 import h5py
 import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
 from support import ROOT
+from workflow_support import SMOKE, copy, snakemake
 
 from emrilab.study import claims, published, tables
-
-
-def snakemake(folder, *arguments, check=True):
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "--configfile",
-        "config/smoke.yaml",
-        "--cores",
-        "2",
-        *arguments,
-    ]
-    run = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert (run.returncode == 0) == check, run.stdout + run.stderr
-    return run.stdout + run.stderr
 
 
 def planned(folder):
     return Counter(re.findall(r"^(?:local)?rule (\w+):", snakemake(folder, "--dry-run"), re.MULTILINE))
 
 
-def copy(folder):
-    for name in "src", "workflow", "config", "envs", "profiles":
-        shutil.copytree(ROOT / name, folder / name)
-    shutil.copy(ROOT / "Snakefile", folder)
-    return folder
-
-
 def append(path, text):
     path.write_text(path.read_text() + text)
 
 
-def test_smoke_study(tmp_path):
-    folder = copy(tmp_path)
+pytestmark = pytest.mark.xdist_group("workflow")  # these share one run
+TITLE = '<script>window.hacked = 1</script> =1+1 "../"'
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """The smoke study, killed part of the way through and rerun as the docs say."""
+    folder = copy(tmp_path_factory.mktemp("smoke"))
+    append(folder / "config/smoke.yaml", f"title: '{TITLE}'\n")
+    with subprocess.Popen([*SMOKE, "--cores", "2"], cwd=folder, start_new_session=True) as run:
+        while run.poll() is None and not list(folder.glob("results/searches/*.h5")):
+            time.sleep(0.1)
+        os.killpg(run.pid, signal.SIGKILL)
+    snakemake(folder, "--unlock")
     snakemake(folder, "all", "as_published")
+    return folder
+
+
+@pytest.fixture
+def folder(finished, tmp_path):
+    """The finished study, put back as it was after the test."""
+    shutil.copytree(finished, tmp_path / "spare")
+    yield finished
+    shutil.rmtree(finished)
+    shutil.move(tmp_path / "spare", finished)
+
+
+def test_tables(folder):
     results = folder / "results"
     table = pd.read_csv(results / "tables/bayes_factors.csv", index_col="injection")
     assert table.converged.all()
@@ -71,24 +78,72 @@ def test_smoke_study(tmp_path):
     object.__setattr__(outcomes[1].comparison.bumpy, "ln_z", outcomes[1].comparison.kerr.ln_z + 9)
     assert claims.verdicts(outcomes)[4]["verdict"].startswith("holds")
 
-    assert not planned(folder)
-    shutil.rmtree(results / "injections")
-    snakemake(
-        folder,
-        "--cores",
-        "1",
-        "--force",
-        "--forcerun",
-        "inject",
-        "--",
-        "results/comparisons/smoke-nk-kerr.h5",
-    )
-    again = tables.load([results / "comparisons/smoke-nk-kerr.h5"])[0].comparison
-    assert again.kerr.ln_z == outcomes[1].comparison.kerr.ln_z
-    snakemake(folder)
 
+def test_numbers_depend_on_neither_interruption_nor_cores_nor_scheduler(folder, tmp_path):
+    fresh, target = copy(tmp_path / "fresh"), "results/comparisons/smoke-nk-kerr.h5"
+    snakemake(fresh, target, "--profile", "cluster", "--cluster-generic-submit-cmd", "sh", "--cores", "1")
+    one, other = (tables.parameters(tables.load([place / target])) for place in (folder, fresh))
+    pd.testing.assert_frame_equal(one, other, check_exact=True)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+@pytest.mark.parametrize("width", [1280, 375])
+def test_page_in_a_browser(folder, width):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        problems = []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("requestfailed", lambda request: problems.append(request.url))
+        page.on("request", lambda request: request.url.startswith("http") and problems.append(request.url))
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto((folder / "results/index.html").as_uri())
+        expect(page.locator("h1")).to_have_text(TITLE)
+        expect(page.locator("h2").first).to_have_text("Verdicts")
+
+        table = page.locator(".dt-container").first
+        table.get_by_text("ln B", exact=True).click()
+        expect(table.locator("tbody tr").first).to_contain_text("smoke-nk-kerr")
+        table.get_by_label("Filter").fill("bumpy")
+        expect(table.locator("tbody tr")).to_have_count(1)
+        table.get_by_role("link", name="smoke-aak-bumpy").click()
+        expect(page.locator("#row-smoke-aak-bumpy img").first).to_be_visible()
+        expect(page.locator("#row-smoke-aak-bumpy").get_by_text("Provenance")).to_be_visible()
+        assert page.evaluate("[window.hacked, document.documentElement.scrollWidth]") == [None, width]
+        for link in page.eval_on_selector_all("a", "links => links.map(link => link.getAttribute('href'))"):
+            assert (
+                page.locator(f'[id="{link[1:]}"]').count()
+                if link[0] == "#"
+                else (folder / "results" / link).exists()
+            )
+        assert not problems
+
+
+def test_report_and_snapshot(folder):
+    snakemake(folder, "--report", "report.html")
+    assert "strong evidence for a bump" in (folder / "report.html").read_text()
+    snakemake(folder, "publish")
+    assert (folder / "results/published/tables/bayes_factors.tex").read_text().startswith("\\begin{tabular}")
+    assert (folder / "results/published/index.html").exists()
+
+
+def test_a_failed_job_does_not_hide_the_rest(folder):
+    (folder / "gappy.csv").write_text("t,A\n0,1e-21\n15,nan\n")
+    sheet = pd.read_csv(folder / "config/smoke_injections.csv")
+    pd.concat([sheet, pd.DataFrame([{"id": "mine", "data": "gappy.csv"}])]).to_csv(
+        folder / "mine.csv", index=False
+    )
+    assert "gappy.csv, line 3: A is nan" in snakemake(
+        folder, "--config", "injections=mine.csv", succeeds=False
+    )
+    page = (folder / "results/index.html").read_text()
+    assert re.findall(r"<b>([^<]*)</b> failed", page) == ["inject mine"]
+    assert 'href="#row-smoke-nk-kerr"' in page
+
+
+def test_only_what_changed_is_rerun(folder):
+    assert not planned(folder)
     append(folder / "src/emrilab/study/result_figures.py", "# an edit\n")
-    assert set(planned(folder)) == {"bayes_figure", "corner_plots", "all"}
+    assert set(planned(folder)) == {"bayes_figure", "corner_plots", "page", "all"}
     append(folder / "config/smoke_injections.csv", "extra,aak,0,25\n")
     jobs = planned(folder)
     assert [jobs[rule] for rule in ("inject", "search", "evidence", "compare", "model_pair")] == [
@@ -105,7 +160,7 @@ def test_smoke_study(tmp_path):
 def test_bad_input_stops_the_workflow_before_any_job(tmp_path):
     folder = copy(tmp_path)
     append(folder / "config/smoke.yaml", "priors:\n  a: [0.62, 0.58]\n")
-    assert "smoke.yaml: priors: prior of a: the bounds are reversed" in snakemake(folder, check=False)
+    assert "smoke.yaml: priors: prior of a: the bounds are reversed" in snakemake(folder, succeeds=False)
     assert not (folder / "results").exists()
 
 

@@ -37,7 +37,7 @@ def read_columns(
         start, separator, names = _header(path, meaning, wanted)
         table = pd.read_csv(
             path, sep=separator or r"\s+", header=None, names=range(len(names) + 1), index_col=False, skiprows=start,
-            skip_blank_lines=False, skipinitialspace=True, float_precision="round_trip", encoding="utf-8-sig",
+            skip_blank_lines=False, skipinitialspace=True, encoding="utf-8-sig",
             low_memory=False, keep_default_na=False, na_values=[""],
         )  # fmt: skip
     except UnicodeError:

@@ -71,4 +71,4 @@ properties:
       seeds: { type: integer, minimum: 1, maximum: 1000 }
       live_points: *live
       max_calls: { type: integer, minimum: 1000 }
-  mldc: { type: object }
+  mldc: { type: [object, "null"] }

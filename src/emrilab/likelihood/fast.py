@@ -22,7 +22,9 @@ from emrilab.validation import InputError
 
 WHOLE_TOLERANCE = 0.1  # the error in ln L aimed at over the prior, at SNR 50 and above
 WEAK_TOLERANCE = 0.03  # for a weak signal, whose posterior may fill the prior
+ORIENTATION_TOLERANCE = 0.25  # at the worst point of a wide prior on the sky, spin or inclination
 NEAR_TOLERANCE = 0.02  # and near a peak
+_ORIENTATION = ("theta_S", "phi_S", "theta_K", "phi_K", "iota0")
 _NEAR_SIGMAS = 9.0
 _PANEL_SECONDS = 2.5e5  # the longest panel over the prior; near a peak it is twice this
 
@@ -155,6 +157,8 @@ class Likelihood:
         tolerance = float(
             np.clip(self.template.snr(product) / 50 * WHOLE_TOLERANCE, WEAK_TOLERANCE, WHOLE_TOLERANCE)
         )
+        if any(np.ptp(self.priors.bounds.get(name, 0)) > 0.5 for name in _ORIENTATION):
+            tolerance = ORIENTATION_TOLERANCE
         window = product.window
         for _ in range(4):
             try:

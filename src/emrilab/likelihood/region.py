@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from math import comb
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -63,10 +64,29 @@ def _flip(x: Array, reciprocal: Array) -> Array:
     return np.divide(1, x, out=np.array(x, dtype=float), where=reciprocal)
 
 
-def powers_up_to(degree: int, dimensions: int) -> Array:
-    """The orders, (terms, dimensions), of all products of Chebyshev polynomials up to a total degree."""
+def powers_up_to(degree: int, dimensions: int, most: float = np.inf) -> Array:
+    """The orders, (terms, dimensions), of all products of Chebyshev polynomials up to a total degree.
+
+    None, if they would be more than `most`.
+    """
+    if comb(degree + dimensions, degree) > most:
+        return np.empty((0, dimensions), int)
     factors = combinations_with_replacement(range(dimensions + 1), degree)
     return np.array([np.bincount(term, minlength=dimensions + 1)[1:] for term in factors])
+
+
+def grown(powers: Array, sizes: Array) -> Array:
+    """These terms and the next ones after each whose size matters, on a scale where errors must stay below 1."""
+    known, steps = set(map(tuple, powers.tolist())), np.eye(powers.shape[1], dtype=int)
+    for threshold in 0.1, 0.01, -1:
+        large = powers[sizes > threshold][:, None]
+        # Two steps as well as one, along parameters already of high degree: a function may be even or odd.
+        candidates = np.concatenate([large + steps, large + steps * np.where(large > 2, 2, 1)]).reshape(
+            -1, len(steps)
+        )
+        if new := sorted(set(map(tuple, candidates.tolist())) - known):
+            break
+    return np.r_[powers, new]
 
 
 def design(xi: Array, powers: Array) -> Array:

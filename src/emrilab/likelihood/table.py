@@ -93,8 +93,10 @@ def _evaluate(
     phase_basis: Array, ratio_basis: Array, rows: Array, nodes: Array, weights: Array,
 ) -> Array:  # fmt: skip
     dimensions, panels = points.shape[1], weights.shape[2]
-    result = np.empty(len(points))
-    chebyshev = np.empty((dimensions, powers[-1, -1] + 2))
+    result, degree = np.empty(len(points)), 0
+    for power in powers.flat:
+        degree = max(degree, power)
+    chebyshev = np.empty((dimensions, degree + 2))
     amount, phase = np.empty(coefficients.shape[1]), np.empty(9 * panels)
     ratio, work = np.empty(2 * row_count * panels, np.float32), np.empty((5, panels), np.float32)
     offset, slope, curve, real, imaginary = work[0], work[1], work[2], work[3], work[4]

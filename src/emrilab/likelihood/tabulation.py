@@ -1,7 +1,5 @@
 """Build the table for a region, to a stated accuracy."""
 
-from math import comb
-
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
@@ -9,13 +7,14 @@ from emrilab.constants import Array
 from emrilab.data.inner_product import InnerProduct
 from emrilab.likelihood import heterodyne
 from emrilab.likelihood.layout import Layout, TooWide, arrival, plan
-from emrilab.likelihood.region import Fit, LeastSquares, Region, design, powers_up_to
+from emrilab.likelihood.region import Fit, LeastSquares, Region, design, grown, powers_up_to
 from emrilab.likelihood.table import Arrays, Table
 from emrilab.likelihood.template import Template, Viewer
 from emrilab.waveforms.lines import Lines
 
 _PROBES = 16
-_MAX_DEGREE, _MAX_TERMS = 24, 1000
+_MAX_DEGREE, _MAX_TERMS = 40, 1500
+_EVEN_TERMS = 80  # up to this many terms, all parameters get the same degree
 _MAX_NUMBERS = 25_000_000  # held in the fit, or in the weights
 
 
@@ -110,16 +109,16 @@ class _Departures:
         )
 
     def phase_error(self, misfit: Array) -> Array:
-        """By panel, at the worst point: the norm of the template's error up to the end of that panel."""
+        """By point and panel: the norm of the template's error up to the end of that panel."""
         squares = ((misfit * self.phase_scale) ** 2).reshape(len(misfit), -1, len(self.layout.panels))
-        return np.sqrt(squares.sum(axis=1).cumsum(axis=1).max(axis=0))
+        return np.sqrt(squares.sum(axis=1).cumsum(axis=1))
 
     def ratio_error(self, misfit: Array) -> Array:
         """Likewise the error in ln L, from signal (where it adds up) and from noise."""
         shape = len(misfit), -1, len(self.layout.panels)
         signal = np.abs(misfit) * self.ratio_scale
         noise = (signal * np.abs(misfit)).reshape(shape).sum(axis=1).cumsum(axis=1)
-        return (signal.reshape(shape).sum(axis=1).cumsum(axis=1) / 2 + np.sqrt(noise)).max(axis=0)
+        return signal.reshape(shape).sum(axis=1).cumsum(axis=1) / 2 + np.sqrt(noise)
 
 
 def _fit(
@@ -130,35 +129,48 @@ def _fit(
     points: Array,
     tolerance: float,
 ) -> tuple[Array, Array, Fit, Fit]:
-    """Raise the degree until each point is predicted well by the others."""
+    """Add terms until each point is predicted well by the others."""
     samples, dimensions = [departures(lines) for lines in probes], points.shape[1]
     harmonics = max(1, int(np.abs(departures.layout.index[:, 0]).max()))
-    edges, width = departures.layout.panels.edges, sum(map(len, samples[0]))
-    first_bad, spare = 0, region.points(2 * _MAX_TERMS + 40)[_PROBES:]
-    for degree in range(2, _MAX_DEGREE + 1):
-        terms = comb(degree + dimensions, degree)
-        if terms > _MAX_TERMS or 2 * terms * width > _MAX_NUMBERS or 2 * terms + 4 > len(points) + len(spare):
-            break
-        extra, spare = np.split(spare, [max(0, 2 * terms + 4 - len(points))])
+    most = min(_MAX_TERMS, _MAX_NUMBERS // (2 * sum(map(len, samples[0]))))
+    powers, spare, first_bad = powers_up_to(2, dimensions), region.points(2 * _MAX_TERMS + 40)[_PROBES:], 0
+
+    def excess(norm: Array, phase: Array, ratio: Array) -> Array:
+        """Errors over what is allowed, by point, up to the end of each panel."""
+        worst = np.maximum(2 * departures.phase_error(phase), departures.ratio_error(ratio) / 2)
+        worst[:, -1] = np.maximum(worst[:, -1], np.abs(norm[:, 0]) / 4)
+        return worst / tolerance
+
+    while (
+        len(powers) <= most
+        and 2 * len(powers) + 4 <= len(points) + len(spare)
+        and powers.max() <= _MAX_DEGREE
+    ):
+        extra, spare = np.split(spare, [max(0, 2 * len(powers) + 4 - len(points))])
         samples += [departures(template.lines(x, harmonics)) for x in extra]
-        points, powers = np.r_[points, extra], powers_up_to(degree, dimensions)
-        norm, phase, ratio = map(np.array, zip(*samples, strict=True))
+        points = np.r_[points, extra]
+        norm, phase, ratio = values = [np.array(column) for column in zip(*samples, strict=True)]
         fits = LeastSquares(design(region.coordinates(points), powers))
-        good = (departures.phase_error(fits.misfit(phase)) < tolerance / 2) & (
-            departures.ratio_error(fits.misfit(ratio)) < 2 * tolerance
-        )
-        if good[-1] and np.abs(fits.misfit(norm)).max() < 4 * tolerance:
+        good = excess(*map(fits.misfit, values)).max(axis=0) < 1
+        if good[-1]:
             return (
                 powers,
                 fits.inverse @ norm,
                 fits.compress(
-                    phase, departures.phase_scale, lambda r: departures.phase_error(r)[-1] < tolerance / 10
+                    phase, departures.phase_scale, lambda r: departures.phase_error(r).max() < tolerance / 10
                 ),
                 fits.compress(
                     ratio,
                     np.sqrt(departures.ratio_scale),
-                    lambda r: departures.ratio_error(r)[-1] < tolerance,
+                    lambda r: departures.ratio_error(r).max() < tolerance,
                 ),
             )
-        first_bad = int(np.argmin(good))
-    raise TooWide(edges[first_bad])
+        first_bad, everything = (
+            int(np.argmin(good)),
+            powers_up_to(int(powers.sum(axis=1).max()) + 1, dimensions, _EVEN_TERMS),
+        )
+        if len(everything):
+            powers = everything
+        else:  # some parameters need a far higher degree than others
+            powers = grown(powers, excess(*(fits.inverse @ column for column in values))[:, -1])
+    raise TooWide(departures.layout.panels.edges[first_bad])
