@@ -1,6 +1,4 @@
 rule inject:
-    input:
-        lambda w: study.rows[w.injection]["data"] or [],
     output:
         "results/injections/{injection}.h5",
     log:

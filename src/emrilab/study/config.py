@@ -82,6 +82,9 @@ class Config:
                 raise InputError(f"{key} applies to a simulation, not to a data file")
             require_file(Path(cells["data"]))
             sampling = {"channels": sampling["channels"], "dt": cells.get("dt"), "group": cells.get("group")}
+            # Not a rule's input, where braces in its name would be wildcards. This reruns the row if it changes.
+            status = Path(cells["data"]).stat()
+            sampling["stamp"] = [status.st_size, status.st_mtime_ns]
         else:
             detector.constellation.lead(
                 0, 0, np.array([0, sampling["duration"]])

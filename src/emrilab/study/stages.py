@@ -61,11 +61,11 @@ def likelihood(settings: Settings, data: "el.Data") -> "el.Likelihood":
     return el.Likelihood(data, settings["template"], data.source.replace(eps2=0), settings["priors"])
 
 
-def inject(settings: Settings, inputs: Paths, outputs: Paths) -> None:
+def inject(settings: Settings, _: Paths, outputs: Paths) -> None:
     """Simulate a row's data, or bring in the file that it names, with the source that it holds fixed."""
-    if inputs:
+    if settings["data"]:
         options = (settings[key] for key in ("channels", "dt", "group"))
-        data = read_data(inputs[0], configured(**settings["detector"]), *options)
+        data = read_data(settings["data"], configured(**settings["detector"]), *options)
         data.source = el.Source(**settings["source"])
     else:
         data = simulate(settings)
