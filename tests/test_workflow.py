@@ -20,7 +20,7 @@ from emrilab.study import claims, published, tables
 
 
 def planned(folder):
-    return Counter(re.findall(r"^(?:local)?rule (\w+):", snakemake(folder, "--dry-run"), re.MULTILINE))
+    return Counter(re.findall(r"^ *(?:local)?rule (\w+):", snakemake(folder, "--dry-run"), re.MULTILINE))
 
 
 def append(path, text):

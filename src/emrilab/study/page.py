@@ -113,7 +113,8 @@ def _heading(column: str) -> str:
     text = (
         column.replace("ln_b", "ln B").replace("ln_z", "ln Z").replace("ln_l", "ln L").replace("snr", "SNR")
     )
-    text = text.replace("eps2", "ε₂").replace("_95", " 95%").replace("_", " ")
+    text = text.replace("eps2", "ε₂").replace("_95", " 95%").replace("savage_dickey", "Savage–Dickey")
+    text = text.replace("occam", "Occam").replace("kerr", "Kerr").replace("_", " ")
     return text + (f" ({_UNITS[words]})" if words in _UNITS else "")
 
 

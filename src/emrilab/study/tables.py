@@ -45,7 +45,7 @@ def write(path: str, table: pd.DataFrame | Sequence[dict[str, Any]]) -> None:
 def bayes_factors(outcomes: list[Outcome]) -> pd.DataFrame:
     return pd.DataFrame(
         outcome.label
-        | {"distance": outcome.injection["source"]["distance"]}
+        | {"distance": float(f"{outcome.injection['source']['distance']:.6g}")}
         | {
             f"{column}_{name}": round(getattr(result, column), 3)
             for name, result in c.results.items()
