@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from emrilab.data.series import Data
     from emrilab.detectors.instrument import detector
     from emrilab.inference.analysis import analyse
+    from emrilab.inference.blind import blind_search
+    from emrilab.inference.blind_posterior import blind_posterior
     from emrilab.inference.comparison import compare
     from emrilab.inference.modes import search
     from emrilab.inference.result import Result
@@ -25,6 +27,8 @@ _HOMES = {
     "Likelihood": "likelihood.fast",
     "Result": "inference.result",
     "analyse": "inference.analysis",
+    "blind_posterior": "inference.blind_posterior",
+    "blind_search": "inference.blind",
     "compare": "inference.comparison",
     "detector": "detectors.instrument",
     "polarizations": "waveforms.models",
@@ -39,6 +43,8 @@ __all__ = [
     "Source",
     "__version__",
     "analyse",
+    "blind_posterior",
+    "blind_search",
     "compare",
     "constants",
     "detector",

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 from emrilab.constants import GIGAPARSEC_SECONDS, SOLAR_MASS_SECONDS
 from emrilab.validation import InputError, choice, number
@@ -81,7 +81,7 @@ class Source:
     @property
     def nu0(self) -> float:
         """The radial frequency in Hz by Kepler's law, as the analytic kludge has it."""
-        return ((1 - self.e0**2) / self.p0) ** 1.5 / (2 * math.pi * self.M * SOLAR_MASS_SECONDS)
+        return kepler_frequency(self.M, self.p0, self.e0)
 
     @property
     def radiation_time(self) -> float:
@@ -95,6 +95,11 @@ class Source:
 
 
 PARAMETERS = tuple(field.name for field in fields(Source))
+
+
+def kepler_frequency(M: Any, p: Any, e: Any) -> Any:
+    """The radial frequency in Hz of a Kepler ellipse about M solar masses, for numbers or arrays."""
+    return ((1 - e * e) / p) ** 1.5 / (2 * math.pi * M * SOLAR_MASS_SECONDS)
 
 
 def parameter(name: str, value: float | None) -> float:

@@ -77,7 +77,7 @@ class PTMCMC:
             circular = np.angle(np.exp(2j * np.pi * u).sum(axis=1, keepdims=True)) / (2 * np.pi)
             offsets = self._shortest(u - np.where(self.periodic, circular, u.mean(axis=1, keepdims=True)))
             spread = offsets.swapaxes(1, 2) @ offsets / self.u.shape[1]
-            shape = np.linalg.cholesky(spread * (1 + 1e-12 * np.eye(self.dimensions)) + 1e-300)[:, None]
+            shape = np.linalg.cholesky(spread + np.eye(self.dimensions) * (1e-12 * spread + 1e-300))[:, None]
         self.shape = np.broadcast_to(shape, (*self.u.shape[:2], self.dimensions, self.dimensions)).copy()
 
     def adapt_ladder(self) -> None:

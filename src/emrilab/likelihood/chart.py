@@ -21,7 +21,7 @@ import numpy as np
 from emrilab.constants import SOLAR_MASS_SECONDS, Array
 from emrilab.detectors.constellation import Constellation
 from emrilab.detectors.low_frequency import rigid_positions
-from emrilab.kernels import formula, vector_kernel
+from emrilab.kernels import formula, kernel, vector_kernel
 from emrilab.likelihood.population import Population
 from emrilab.orbits.keplerian import orbit_with_rates, rates, schwarzschild_clearance
 from emrilab.waveforms.lines import spherical_axes
@@ -188,9 +188,8 @@ def parameters(states: Array, rng: np.random.Generator) -> dict[str, Array]:
         for v in (sight, spin)
     )
     # `Lines.projection` counts α from the spin's φ̂, and the path counts it from the line of sight.
-    spin_axes = np.array([spherical_axes(*angles) for angles in zip(theta_K, phi_K, strict=True)])
     outward = view * turned.real + np.sqrt(1 - view**2) * sight
-    _, down, along = np.einsum("kij,kj->ik", spin_axes.reshape(-1, 3, 3), outward)
+    _, down, along = np.einsum("ijk,kj->ik", spherical_axes(theta_K, phi_K), outward)
     Phi, gamma, alpha, e0, strength = cubic(states["path"].T, states["start"])
     return {
         "M": states["M"],
@@ -212,21 +211,24 @@ def parameters(states: Array, rng: np.random.Generator) -> dict[str, Array]:
 
 def jump(u: Array, rng: np.random.Generator) -> Array:
     """Symmetric proposals between the modes that a short stretch of data can hardly tell apart."""
-    new, kind, dice = u.copy(), rng.random(len(u)), rng.random((3, len(u)))
-    # Quarter turns about the detector's normal, and the reflection in its plane.
-    new[:, IMAGE] = np.where(kind < 0.75, dice[0], u[:, IMAGE])
-    # The same reflection for a source near that plane, where folding the sky leaves two modes.
-    flip = (kind > 0.6) & (kind < 0.75)
-    new[flip, VIEW], new[flip, TWIST] = 1 - u[flip, VIEW], 1 - u[flip, TWIST]
-    new[flip, ALPHA] += 0.5
-    # λ and the spin's angle to the line of sight shape the five lines of a harmonic alike.
-    trade = (kind > 0.75) & (kind < 0.85)
-    pair = u[trade][:, [VIEW, Y]]
-    new[trade, Y], new[trade, VIEW] = np.where(dice[1, trade, None] < 0.5, pair, 1 - pair).T
-    new[trade, ALPHA] += 0.5 * (dice[2, trade] < 0.5)
-    # Another m′ for the anchor, which needs other angles.
-    relabel = kind > 0.85
-    new[relabel, LABEL] += np.where(dice[0, relabel] < 0.5, 1, -1) / len(LINES)
-    new[relabel, Y], new[relabel, VIEW] = (u[relabel][:, [Y, VIEW]] + 0.6 * (dice[1:3, relabel].T - 0.5)).T
-    new[:, ALPHA] %= 1
+    new = u.copy()
+    _jump(new, rng.random((len(u), 4)))
     return new
+
+
+@kernel
+def _jump(points: Array, dice: Array) -> None:
+    for k in range(len(points)):
+        u, kind, one, two, three = points[k], dice[k, 0], dice[k, 1], dice[k, 2], dice[k, 3]
+        if kind < 0.65:  # quarter turns about the detector's normal, and the reflection in its plane
+            u[IMAGE] = one
+            if kind > 0.5:  # the same for a source near that plane, where folding the sky leaves two modes
+                u[VIEW], u[TWIST], u[ALPHA] = 1 - u[VIEW], 1 - u[TWIST], (u[ALPHA] + 0.5) % 1
+        elif kind < 0.75:  # λ and the spin's angle to the line of sight shape a harmonic's five lines alike
+            u[Y], u[VIEW] = (u[VIEW], u[Y]) if one < 0.5 else (1 - u[VIEW], 1 - u[Y])
+            u[ALPHA] = (u[ALPHA] + 0.5 * (two < 0.5)) % 1
+        elif kind < 0.85:  # faint side lines leave their spacing in doubt
+            u[NODAL], u[ALPHA] = u[NODAL] + 0.015 * u[RADIAL] * (one - 0.5), two
+        else:  # another m′ for the anchor, which needs other angles
+            u[LABEL] += (1 if one < 0.5 else -1) / len(LINES)
+            u[Y], u[VIEW] = u[Y] + 0.6 * (two - 0.5), u[VIEW] + 0.6 * (three - 0.5)

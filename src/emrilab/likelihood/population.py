@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from emrilab.constants import SOLAR_MASS_SECONDS, Array
-from emrilab.orbits.keplerian import keplerian_inspiral, rates, schwarzschild_clearance
-from emrilab.source import Source, parameter
+from emrilab.constants import Array
+from emrilab.orbits.keplerian import keplerian_inspiral, schwarzschild_clearance
+from emrilab.source import Source, kepler_frequency, parameter
 from emrilab.validation import InputError, choice, number
 
 MASS_CLASSES = {"high": 1e7, "medium": 5e6, "low": 1e6}  # M☉, each ± 5%
@@ -56,7 +56,7 @@ class Population:
     def fastest(self) -> float:
         """The highest radial frequency of any orbit, in Hz."""
         e = self.e0[0]
-        return rates(0.0, 6 + 2 * e, e, 0.0)[3] / (2 * np.pi * self.M[0] * SOLAR_MASS_SECONDS)
+        return kepler_frequency(self.M[0], 6 + 2 * e, e)
 
     def draw(self, rng: np.random.Generator, duration: float) -> Source:
         """A source from this prior, for data of `duration` seconds."""

@@ -14,7 +14,7 @@ from emrilab.data.inner_product import InnerProduct
 from emrilab.data.series import Data
 from emrilab.detectors import low_frequency
 from emrilab.kernels import DOUBLE, cos_sin, formula, vector_kernel
-from emrilab.likelihood.chart import GAMMA, LN_SNR, LOUDNESS, PHI, Chart, cubic
+from emrilab.likelihood.chart import GAMMA, LINES, LN_SNR, LOUDNESS, PHI, Chart, cubic
 from emrilab.likelihood.population import Population
 from emrilab.validation import InputError, choice
 from emrilab.waveforms.analytic import angular, truncated_radial
@@ -24,6 +24,7 @@ DAY = 86_400.0
 DURATIONS = (5 * DAY, 31 * DAY)  # the chart's cubic phases and the search's grids hold over these
 _SEGMENT = 75_600.0  # seconds, at most; a medium-mass line strays from a sinusoid by 0.02 rad in one
 _OVERSAMPLING = 32
+_N, _M = np.resize(LINES, (32, 2)).T.astype(float).copy()  # padded to whole SIMD registers
 _PAIRS = np.triu_indices(3)
 
 
@@ -106,6 +107,21 @@ class ShortFourierLikelihood:
             self._spacing, self._blur, *self.chart.population.distance, peak,
         )  # fmt: skip
         return states
+
+    def loudest_line(self, point: Array) -> float:
+        """The frequency in Hz of the line that has the highest SNR at this point."""
+        count = len(self._rows)
+        radial, pattern = np.empty((count, 5), complex), np.empty((count, 2, 5), complex)
+        factorize(self.chart.place(point[None])[0], self._rows, radial, pattern, np.empty((count, 3)))
+        f = self.chart.frequencies(point[None])[0]
+        gain = np.interp(f * self.chart.half / self._spacing, np.arange(len(self._gain)), self._gain)
+        return float(
+            f[
+                np.argmax(
+                    np.outer(abs(radial[count // 2]), np.linalg.norm(pattern, axis=(0, 1))).ravel() * gain
+                )
+            ]
+        )
 
     def __call__(self, u: Array, anchor: float = np.nan) -> tuple[Array, Array]:
         """ln L and ln prior, as the sampler wants them."""
@@ -210,6 +226,12 @@ def _norm(
     return total
 
 
+@formula
+def _between(table: Array, k: int, j: int, part: int, ahead: float) -> complex:
+    re, im, above = table[k, j, part], table[k, j, part + 1], np.uint32(j + 1)
+    return complex(re + ahead * (table[k, above, part] - re), im + ahead * (table[k, above, part + 1] - im))
+
+
 @vector_kernel
 def _fit(
     u: Array, states: Array, rows: Array, table: Array, gain: Array, weights: Array,
@@ -218,24 +240,26 @@ def _fit(
     segments, end = len(weights), table.shape[1] - 2
     radial, pattern = np.empty((len(rows), 5), np.complex128), np.empty((len(rows), 2, 5), np.complex128)
     speed, sums, heard = np.empty((len(rows), 3)), np.empty(5, np.complex128), np.empty((5, 5))
+    place, beyond = np.empty((segments, len(_N)), np.int32), np.empty((segments, len(_N)), np.float32)
     for point in range(len(states)):
         state = states[point]
         if state.ln_prior == -np.inf:
             continue
         factorize(state, rows, radial, pattern, speed)
         sums[:] = 0
+        for k in range(segments):  # first all the places in the table, so that the look-ups do not wait
+            orbit, apse, node = speed[k, 0] / spacing, 2 * speed[k, 1] / spacing, speed[k, 2] / spacing
+            for line in range(len(_N)):
+                x = min(max(_N[line] * orbit + apse + _M[line] * node, 0.0), end)
+                place[k, line], beyond[k, line] = np.int32(x), x - np.int32(x)
         for k in range(segments):
             for n in range(5):
-                centre, total = ((n + 1) * speed[k, 0] + 2 * speed[k, 1]) / spacing, 0j
+                total = 0j
                 for m in range(5):
-                    x = min(max(centre + (m - 2) * (speed[k, 2] / spacing), 0.0), end)
-                    j = np.uint64(x)
-                    ahead, above = np.float32(x - j), j + np.uint64(1)
-                    for c in range(2):
-                        re, im = table[k, j, 2 * c], table[k, j, 2 * c + 1]
-                        re += ahead * (table[k, above, 2 * c] - re)
-                        im += ahead * (table[k, above, 2 * c + 1] - im)
-                        total += pattern[k, c, m] * complex(re, im)
+                    j, ahead = np.uint32(place[k, 5 * n + m]), beyond[k, 5 * n + m]
+                    total += pattern[k, 0, m] * _between(table, k, j, 0, ahead) + pattern[k, 1, m] * _between(
+                        table, k, j, 2, ahead
+                    )
                 sums[n] += radial[k, n] * total
         norm = _norm(state, rows, pattern, gain, weights, spacing, blur, heard)
         _align(u[point], state, sums, np.sqrt(max(norm, 1e-300)), nearest, furthest, peak)

@@ -110,7 +110,7 @@ def helicities(x: complex, y: complex, z: complex) -> tuple[Any, Any]:
     return forward, (np.conj(z * z), np.conj(-2j * minus * z), np.conj(minus * minus))
 
 
-def spherical_axes(theta: float, phi: float) -> Array:
+def spherical_axes(theta: Any, phi: Any) -> Array:
     """The unit vectors r̂, θ̂ and φ̂, as rows, at a colatitude and longitude."""
     st, ct, sp, cp = np.sin(theta), np.cos(theta), np.sin(phi), np.cos(phi)
-    return np.array([[st * cp, st * sp, ct], [ct * cp, ct * sp, -st], [-sp, cp, 0]])
+    return np.array([[st * cp, st * sp, ct], [ct * cp, ct * sp, -st], [-sp, cp, 0 * sp]])

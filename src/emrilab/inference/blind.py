@@ -1,0 +1,195 @@
+"""The blind search of a few weeks of MLDC data: from the data and a mass class to all 14 parameters.
+
+Combs of lines give the frequencies. Many walkers then climb the coherent likelihood from the best
+combs, and the worse ones are dropped as they go. A source found is subtracted, and the search repeats.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from emrilab.constants import Array
+from emrilab.data.injection import lines_for, simulate, whitened
+from emrilab.data.inner_product import dot
+from emrilab.data.series import Data
+from emrilab.inference.combs import combs
+from emrilab.inference.ptmcmc import PTMCMC
+from emrilab.likelihood import chart
+from emrilab.likelihood.population import TWO_WEEKS, Bounds, Population
+from emrilab.likelihood.short_fourier import ShortFourierLikelihood
+from emrilab.source import Source
+from emrilab.validation import InputError, choice, number, whole_number
+
+SEARCHABLE = ("high", "medium")
+# The ln L that 1% of searches reach in two weeks of noise: `snakemake mldc_detection` measures it.
+THRESHOLD = 35.0
+_COMBS, _DRAWS, _STARTS = 160, 250, 5  # combs tried; random angles for each; walkers kept of those
+_STAGES = ((720, 40, 0.4), (320, 80, 0.5), (128, 120, 0.8))  # walkers, steps, inverse temperature
+_LOUDEST = 20.0  # a louder signal is first tempered down to this SNR
+_POLISHERS, _POLISHING_STEPS = 128, 20
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A source, with ⟨d, h⟩ − ⟨h, h⟩/2 and √⟨h, h⟩ of its waveform made in the time domain.
+
+    `model` and `response` are the search's own, or "ak" and "full" if those fit the data better.
+    `points` holds its peak and then its rivals, in the coordinates of `likelihood.chart`.
+    """
+
+    source: Source
+    ln_l: float
+    snr: float
+    model: str
+    response: str
+    points: Array = field(repr=False, compare=False)
+
+
+def detection_threshold(duration: float) -> float:
+    """The ln L of a 1% false alarm. Longer data hold more templates, at most as the fourth power."""
+    return THRESHOLD + 4 * float(np.log(max(duration / TWO_WEEKS, 1)))
+
+
+def blind_search(
+    data: Data,
+    mass_class: str,
+    seed: int = 1,
+    most: int = 5,
+    threshold: float | None = None,
+    priors: Mapping[str, Bounds] | None = None,
+    response: str = "lfa",
+) -> list[Candidate]:
+    """The significant sources in 5 to 31 days of A and E from the mldc detector, best first.
+
+    mass_class: "high" (10⁷ M☉) or "medium" (5 × 10⁶ M☉)
+    most: stop after this many; each later one's ln L is that in the data less those before it
+    threshold: the least ln L; by default, noise alone passes it in 1% of searches
+    priors: other bounds on M, mu, a, e0, nu0 or distance than the paper's
+    response: the templates' response, "lfa", or the paper's "lfa-bare" or "lfa-third"
+    """
+    rng, most = np.random.default_rng(whole_number("seed", seed)), whole_number("most", most, 1)
+    least = detection_threshold(data.duration) if threshold is None else number("threshold", threshold)
+    found: list[Candidate] = []
+    while len(found) < most:
+        if found:
+            data = subtract(data, found[-1])
+        candidate = loudest(likelihood(data, mass_class, priors, response), rng)
+        if candidate is None or candidate.ln_l < least:
+            break
+        found.append(candidate)
+    return sorted(found, key=lambda candidate: -candidate.ln_l)
+
+
+def likelihood(
+    data: Data, mass_class: str, priors: Mapping[str, Bounds] | None = None, response: str = "lfa"
+) -> ShortFourierLikelihood:
+    """The fast likelihood for a search, once the data are known to suit it."""
+    population = Population.of(
+        choice("mass class for a blind search", mass_class, SEARCHABLE), **(priors or {})
+    )
+    like = ShortFourierLikelihood(data, population, response)
+    # Noise above the detector's spectrum would pass for signals.
+    power = np.abs(like.white) ** 2 / (2 * like.product.window_power * np.log(2))
+    level = max(np.median(part) for part in np.array_split(power, 3, axis=1))
+    if level > 1.4:
+        raise InputError(
+            f"data: the noise is up to {level:.3g} times the detector's spectrum. If the data hold the Galaxy, "
+            'use detector("mldc", galaxy=True); if they are equivalent strain, Data(..., units="strain")'
+        )
+    return like
+
+
+def subtract(data: Data, candidate: Candidate) -> Data:
+    """A and E without a candidate's signal."""
+    c, channels = candidate, data.independent()
+    signal = simulate(c.model, c.source, data.detector, data.duration, data.dt, "AE", response=c.response)
+    return Data({name: channels[name] - x for name, x in signal.channels.items()}, data.dt, data.detector)
+
+
+def loudest(like: ShortFourierLikelihood, rng: np.random.Generator) -> Candidate | None:
+    """The best fit, significant or not; None if no peak of the data can be a line of this prior."""
+    u = _starts(like, combs(like, _COMBS, rng), rng)
+    if not len(u):
+        return None
+    rivals = _anneal(like, u, rng)
+    best = _polish(like, rivals, rng)[None]
+    values = chart.parameters(like.fit(best, peak=True), rng)
+    source = Source(**{name: value[0] for name, value in values.items()})
+    fits = []
+    for model, response in (("tak", like.response), ("ak", "full")):
+        h = whitened(lines_for(model, source, 2 * like.chart.half, rules="mldc"), like.product, response)
+        ln_l = dot(like.product.data, h) - dot(h, h) / 2
+        fits.append(Candidate(source, ln_l, dot(h, h) ** 0.5, model, response, np.r_[best, rivals]))
+    return max(fits, key=lambda fit: fit.ln_l)
+
+
+def steps(like: ShortFourierLikelihood, snr: float) -> Array:
+    """A rough standard deviation of each continuous coordinate at this SNR."""
+    scale = np.full(chart.COORDINATES - chart.DISCRETE, 0.7 / snr)
+    scale[[chart.ANCHOR, chart.RADIAL, chart.NODAL]] *= np.array([0.5, 1, 0.5]) / (
+        like.chart.half * like.chart.top
+    )
+    scale[[chart.E, chart.MU, chart.AZIMUTH, chart.TWIST]] *= 0.4, 5, 2, 2
+    scale[[chart.PHI, chart.GAMMA, chart.LOUDNESS]] *= 0.5, 0.25, 0.05
+    return scale
+
+
+def _starts(like: ShortFourierLikelihood, found: Array, rng: np.random.Generator) -> Array:
+    """The best few of many random angles and eccentricities, for each comb that the prior allows."""
+    u = rng.random((len(found), _DRAWS, chart.COORDINATES))
+    known = [chart.ANCHOR, chart.RADIAL, chart.NODAL, chart.LABEL]
+    low, high = like.chart.population.e0
+    u[..., known], u[..., chart.E] = found[:, None, known], low + (high - low) * u[..., chart.E] ** 1.5
+    ln_l = like.peak(u.reshape(-1, chart.COORDINATES)).reshape(u.shape[:2])
+    best = np.arange(len(u))[:, None], np.argsort(-ln_l, axis=1)[:, :_STARTS]
+    return u[best][ln_l[best] > -np.inf]
+
+
+def _chains(
+    like: ShortFourierLikelihood, u: Array, beta: float, rng: np.random.Generator, evolution: float
+) -> PTMCMC:
+    return PTMCMC(
+        like.peak, u[None], np.array([beta]), rng, chart.PERIODIC, evolution, chart.jump, chart.DISCRETE
+    )
+
+
+def _fairest(like: ShortFourierLikelihood, u: Array, score: Array) -> Array:
+    """The walkers' indices, best first, with a handicap for each better walker on the same comb."""
+    order = np.argsort(-score)
+    bins = like.chart.frequencies(u[order])[:, [5, 9, 12]] * like.chart.half  # three lines fix a comb
+    crowd = np.tril((np.abs(bins[:, None] - bins) < 0.7).all(axis=-1)).sum(axis=1)
+    return order[np.argsort(2 * np.log(crowd) - score[order])]
+
+
+def _anneal(like: ShortFourierLikelihood, u: Array, rng: np.random.Generator) -> Array:
+    """Ever fewer, colder walkers that each climb on their own; those left at the end, best first."""
+    ln_l = like.peak(u)
+    for walkers, count, beta in _STAGES:
+        snr = np.sqrt(2 * max(ln_l.max(), 30))
+        beta *= min(1, _LOUDEST / snr) ** 2
+        sampler = _chains(like, u[np.resize(_fairest(like, u, ln_l * beta), walkers)], beta, rng, 0.0)
+        sampler.adapt(np.diag(steps(like, snr * np.sqrt(beta))))
+        sampler.run(count)
+        u, ln_l = sampler.u[0], sampler.ln_l[0]
+    return u[np.argsort(-ln_l)]
+
+
+def _polish(like: ShortFourierLikelihood, u: Array, rng: np.random.Generator) -> Array:
+    """Cool an ensemble, with the worse half replaced by the better at each stage, until it stops gaining."""
+    best, value = u[0], like.peak(u[:1])[0]
+    snr = np.sqrt(2 * max(value, 30))
+    beta = min(1, _LOUDEST / snr) ** 2
+    for _ in range(30):
+        beta = min(2 * beta, 8)
+        sampler = _chains(
+            like, rng.permutation(np.resize(u[: _POLISHERS // 2], (_POLISHERS, u.shape[1]))), beta, rng, 0.5
+        )
+        sampler.adapt(np.diag(steps(like, snr * np.sqrt(beta))))
+        sampler.run(_POLISHING_STEPS)
+        u, gain = sampler.u[0, np.argsort(-sampler.ln_l[0])], sampler.ln_l.max() - value
+        if gain > 0:
+            best, value = u[0], value + gain
+        if beta == 8 and gain < 0.2:
+            break
+    return best
