@@ -4,8 +4,9 @@ Combs of lines give the frequencies. Many walkers then climb the coherent likeli
 combs, and the worse ones are dropped as they go. A source found is subtracted, and the search repeats.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from emrilab.constants import Array
 from emrilab.data.injection import lines_for, simulate, whitened
 from emrilab.data.inner_product import dot
 from emrilab.data.series import Data
-from emrilab.inference.combs import combs
+from emrilab.inference.combs import BRIGHT_LABELS, combs
 from emrilab.inference.ptmcmc import PTMCMC
 from emrilab.likelihood import chart
 from emrilab.likelihood.population import TWO_WEEKS, Bounds, Population
@@ -26,6 +27,8 @@ SEARCHABLE = ("high", "medium")
 THRESHOLD = 35.0
 _COMBS, _DRAWS, _STARTS = 160, 250, 5  # combs tried; random angles for each; walkers kept of those
 _STAGES = ((720, 40, 0.4), (320, 80, 0.5), (128, 120, 0.8))  # walkers, steps, inverse temperature
+_SURE = 45.0  # a ln L far above noise, which earns a source more effort
+_REFINEMENTS = 5
 _LOUDEST = 20.0  # a louder signal is first tempered down to this SNR
 _POLISHERS, _POLISHING_STEPS = 128, 20
 
@@ -34,7 +37,7 @@ _POLISHERS, _POLISHING_STEPS = 128, 20
 class Candidate:
     """A source, with ⟨d, h⟩ − ⟨h, h⟩/2 and √⟨h, h⟩ of its waveform made in the time domain.
 
-    `model` and `response` are the search's own, or "ak" and "full" if those fit the data better.
+    `model` is whichever of "ak" and "tak" fits better, and `response` is "full" unless a bare LFA was asked for.
     `points` holds its peak and then its rivals, in the coordinates of `likelihood.chart`.
     """
 
@@ -89,8 +92,9 @@ def likelihood(
         choice("mass class for a blind search", mass_class, SEARCHABLE), **(priors or {})
     )
     like = ShortFourierLikelihood(data, population, response)
-    # Noise above the detector's spectrum would pass for signals.
-    power = np.abs(like.white) ** 2 / (2 * like.product.window_power * np.log(2))
+    # Noise above the detector's spectrum would pass for signals. A second difference applies a Hann
+    # window, so that loud lines do not leak into the median; its expected value is 12 ln 2.
+    power = np.abs(np.diff(like.white, 2)) ** 2 / (12 * np.log(2))
     level = max(np.median(part) for part in np.array_split(power, 3, axis=1))
     if level > 1.4:
         raise InputError(
@@ -109,19 +113,55 @@ def subtract(data: Data, candidate: Candidate) -> Data:
 
 def loudest(like: ShortFourierLikelihood, rng: np.random.Generator) -> Candidate | None:
     """The best fit, significant or not; None if no peak of the data can be a line of this prior."""
-    u = _starts(like, combs(like, _COMBS, rng), rng)
+    u = _starts(like, combs(like, _COMBS, rng), _STARTS, rng)
     if not len(u):
         return None
-    rivals = _anneal(like, u, rng)
-    best = _polish(like, rivals, rng)[None]
-    values = chart.parameters(like.fit(best, peak=True), rng)
-    source = Source(**{name: value[0] for name, value in values.items()})
-    fits = []
-    for model, response in (("tak", like.response), ("ak", "full")):
-        h = whitened(lines_for(model, source, 2 * like.chart.half, rules="mldc"), like.product, response)
-        ln_l = dot(like.product.data, h) - dot(h, h) / 2
-        fits.append(Candidate(source, ln_l, dot(h, h) ** 0.5, model, response, np.r_[best, rivals]))
-    return max(fits, key=lambda fit: fit.ln_l)
+    rivals = _anneal(like, u, _STAGES, rng)
+    if like.peak(rivals[:1])[0] > _SURE:  # give every other labelling of these lines a fresh start
+        others = _starts(like, _relabelled(rivals[0]), 4 * _STARTS, rng)
+        rivals = _anneal(like, np.r_[rivals[: len(rivals) // 2], others], _STAGES[1:], rng)
+    points = np.r_[_polish(like, rivals, rng)[None], rivals]
+    # Only the full response tells a direction from its opposite.
+    sides = [side for side in (points, chart.antipode(points)) if like.peak(side[:1])[0] > -np.inf]
+    return max((_refine(like, side, rng) for side in sides), key=lambda candidate: candidate.ln_l)
+
+
+def _relabelled(point: Array) -> Array:
+    """The same comb, with its anchor as each line of harmonics 2 to 4."""
+    labels = np.repeat(BRIGHT_LABELS, 2)
+    u = np.tile(point, (len(labels), 1))
+    u[:, chart.LABEL] = (labels + 0.5) / len(chart.LINES)
+    return u
+
+
+def _refine(like: ShortFourierLikelihood, points: Array, rng: np.random.Generator) -> Candidate:
+    """Move from the fast template's peak to that of the waveform and response that fit the data best.
+
+    What the fast template lacks is taken out of the data, so that it no longer pulls the fit.
+    """
+    u, response = points[:1], "full" if like.response == "lfa" else like.response
+    corrected, best = like, None
+    for _ in range(_REFINEMENTS):
+        source = Source(
+            **{name: x[0] for name, x in chart.parameters(corrected.fit(u, peak=True), rng).items()}
+        )
+        data, signal = like.product.data, partial(_template, like, source)
+        waves = {model: signal(model, response) for model in ("ak", "tak")}
+        ln_l, model = max((dot(data, h) - dot(h, h) / 2, model) for model, h in waves.items())
+        gain = ln_l - best.ln_l if best else np.inf
+        if gain > 0:
+            best = Candidate(source, ln_l, dot(waves[model], waves[model]) ** 0.5, model, response, points)
+        lacking = waves[model] - signal("tak", like.response)
+        if gain < 0.5 or ln_l < _SURE or dot(lacking, lacking) < 2:
+            break
+        corrected = like.without(lacking)
+        u = _polish(corrected, u, rng, hop=False)[None]
+    assert best is not None
+    return best
+
+
+def _template(like: ShortFourierLikelihood, source: Source, model: str, response: str) -> Array:
+    return whitened(lines_for(model, source, 2 * like.chart.half, rules="mldc"), like.product, response)
 
 
 def steps(like: ShortFourierLikelihood, snr: float) -> Array:
@@ -135,14 +175,14 @@ def steps(like: ShortFourierLikelihood, snr: float) -> Array:
     return scale
 
 
-def _starts(like: ShortFourierLikelihood, found: Array, rng: np.random.Generator) -> Array:
+def _starts(like: ShortFourierLikelihood, found: Array, keep: int, rng: np.random.Generator) -> Array:
     """The best few of many random angles and eccentricities, for each comb that the prior allows."""
     u = rng.random((len(found), _DRAWS, chart.COORDINATES))
     known = [chart.ANCHOR, chart.RADIAL, chart.NODAL, chart.LABEL]
     low, high = like.chart.population.e0
     u[..., known], u[..., chart.E] = found[:, None, known], low + (high - low) * u[..., chart.E] ** 1.5
     ln_l = like.peak(u.reshape(-1, chart.COORDINATES)).reshape(u.shape[:2])
-    best = np.arange(len(u))[:, None], np.argsort(-ln_l, axis=1)[:, :_STARTS]
+    best = np.arange(len(u))[:, None], np.argsort(-ln_l, axis=1)[:, :keep]
     return u[best][ln_l[best] > -np.inf]
 
 
@@ -162,10 +202,12 @@ def _fairest(like: ShortFourierLikelihood, u: Array, score: Array) -> Array:
     return order[np.argsort(2 * np.log(crowd) - score[order])]
 
 
-def _anneal(like: ShortFourierLikelihood, u: Array, rng: np.random.Generator) -> Array:
+def _anneal(
+    like: ShortFourierLikelihood, u: Array, stages: Sequence[tuple[int, int, float]], rng: np.random.Generator
+) -> Array:
     """Ever fewer, colder walkers that each climb on their own; those left at the end, best first."""
     ln_l = like.peak(u)
-    for walkers, count, beta in _STAGES:
+    for walkers, count, beta in stages:
         snr = np.sqrt(2 * max(ln_l.max(), 30))
         beta *= min(1, _LOUDEST / snr) ** 2
         sampler = _chains(like, u[np.resize(_fairest(like, u, ln_l * beta), walkers)], beta, rng, 0.0)
@@ -175,7 +217,7 @@ def _anneal(like: ShortFourierLikelihood, u: Array, rng: np.random.Generator) ->
     return u[np.argsort(-ln_l)]
 
 
-def _polish(like: ShortFourierLikelihood, u: Array, rng: np.random.Generator) -> Array:
+def _polish(like: ShortFourierLikelihood, u: Array, rng: np.random.Generator, hop: bool = True) -> Array:
     """Cool an ensemble, with the worse half replaced by the better at each stage, until it stops gaining."""
     best, value = u[0], like.peak(u[:1])[0]
     snr = np.sqrt(2 * max(value, 30))
@@ -186,6 +228,7 @@ def _polish(like: ShortFourierLikelihood, u: Array, rng: np.random.Generator) ->
             like, rng.permutation(np.resize(u[: _POLISHERS // 2], (_POLISHERS, u.shape[1]))), beta, rng, 0.5
         )
         sampler.adapt(np.diag(steps(like, snr * np.sqrt(beta))))
+        sampler.jump = sampler.jump if hop else None
         sampler.run(_POLISHING_STEPS)
         u, gain = sampler.u[0, np.argsort(-sampler.ln_l[0])], sampler.ln_l.max() - value
         if gain > 0:

@@ -16,7 +16,7 @@ from emrilab.orbits.keplerian import rates, schwarzschild_clearance
 
 _OVERSAMPLING = 4
 _ANCHORS, _COMBS_PER_LABEL, _ORBITS = 6, 4, 400
-_LABELS = np.flatnonzero(np.isin(LINES[:, 0], (2, 3, 4)))  # that the brightest lines can have
+BRIGHT_LABELS = np.flatnonzero(np.isin(LINES[:, 0], (2, 3, 4)))  # that the brightest lines can have
 # A tooth of power P scores P²/(P + doubt): a faint peak counts for less where a line is seldom bright.
 _DOUBT = np.array([30.0, 4.0, 5.0, 12.0])[:, None]
 
@@ -75,14 +75,14 @@ class _Orbits:
 
     def through(self, f: float) -> list[tuple[int, Array, Array]]:
         """For each label that a line at f can have: the label, and samples of ν and of f_α/ν."""
-        n, m = LINES[_LABELS].T[:, :, None]
+        n, m = LINES[BRIGHT_LABELS].T[:, :, None]
         p = np.full((len(n), _ORBITS), 8.0)
         for _ in range(6):  # a line's frequency falls about as p⁻²
             p = np.maximum(p * np.sqrt(self._line(p, self.e, n, m) / max(f, 1e-5)), 5)
         *_, radial, _, nodal = rates(self.a, p, self.e, self.Y)
         nu, (low, high) = radial * self.hertz, self.prior.nu0
         allowed = (schwarzschild_clearance(p, self.e) > 0) & (nu > 0.97 * low) & (nu < 1.03 * high)
-        rows = zip(_LABELS, allowed, nu, nodal / radial, strict=True)
+        rows = zip(BRIGHT_LABELS, allowed, nu, nodal / radial, strict=True)
         return [(label, nus[keep], ratios[keep]) for label, keep, nus, ratios in rows if keep.any()]
 
 

@@ -78,6 +78,13 @@ class Chart:
         return moved
 
 
+def antipode(u: Array) -> Array:
+    """The same points seen from the opposite side of the sky, which in the LFA changes only the Doppler shift."""
+    opposite = u.copy()
+    opposite[:, IMAGE] = (((8 * u[:, IMAGE]).astype(int) ^ 0b110) + 0.5) / 8
+    return opposite
+
+
 def label_of(u: Array) -> Array:
     return (u[:, LABEL] * len(LINES)).astype(int)
 

@@ -4,7 +4,8 @@ The noise-weighted data are cut into segments of about a day, and each segment's
 tabulated finely. Within a segment a line has one frequency, so its product with the data is one look-up.
 """
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from scipy import fft
@@ -58,7 +59,15 @@ class ShortFourierLikelihood:
         each = fft.next_fast_len(int(1.02 * self.chart.top / p.df / segments) + 1)
         self.t = np.arange(segments * each) / (segments * each * p.df)
         self.window = p.window(self.t)
-        self._tabulate(segments, each)
+        self._shape = segments, each
+        self._tabulate()
+
+    def without(self, spectra: Array) -> Self:
+        """The same likelihood, for the data less these whitened spectra."""
+        other = copy(self)
+        other.white = self.white - spectra[:, : self.white.shape[1]]
+        other._tabulate()
+        return other
 
     def series(self, spectra: Array) -> Array:
         """Σ spectra × exp(2πift) at the times `t`, for spectra over `bins`."""
@@ -79,7 +88,8 @@ class ShortFourierLikelihood:
             np.c_[t / half - 1, offset, (after - before) / 2, tensors.reshape(len(t), 12)]
         )
 
-    def _tabulate(self, segments: int, each: int) -> None:
+    def _tabulate(self) -> None:
+        segments, each = self._shape
         p, step, size = self.product, self.t[1], _OVERSAMPLING * each
         weighted = (self.series(self.white * self.scale / 2) * self.window * step).reshape(2, segments, each)
         f, lag = np.arange(size) / (size * step), (np.arange(each) - (each - 1) / 2) * step
@@ -266,15 +276,33 @@ def _fit(
 
 
 @formula
+def _moments(sums: Array, Phi: float) -> tuple[complex, complex, complex]:
+    """Σ sums[n − 1] exp(2πinΦ), with the weights 1, n and n²."""
+    turn, total, first, second = phasor(Phi), 0j, 0j, 0j
+    for n in range(5, 0, -1):
+        term = sums[n - 1]
+        total, first, second = (
+            (total + term) * turn,
+            (first + n * term) * turn,
+            (second + n * n * term) * turn,
+        )
+    return total, first, second
+
+
+@formula
 def _align(
     u: Array, state: Any, sums: Array, unit: float, nearest: float, furthest: float, peak: bool
 ) -> None:
     """Set Φ, γ, the distance and ln L, from each harmonic's product with the data and the SNR at 1 Gpc."""
-    beat = sums[1] * np.conj(sums[2])  # the two loudest harmonics agree when Φ is its phase
-    state.Phi = np.arctan2(beat.imag, beat.real) / (2 * np.pi) + (0.0 if peak else u[PHI] - 0.5)
-    turn, total = phasor(state.Phi), 0j
-    for n in range(4, -1, -1):
-        total = (total + sums[n]) * turn
+    beat = 0j  # neighbouring harmonics agree when Φ is its phase
+    for n in range(4):
+        beat += sums[n] * np.conj(sums[n + 1])
+    Phi = np.arctan2(beat.imag, beat.real) / (2 * np.pi)
+    total, first, second = _moments(sums, Phi)  # then one step of Newton's method on |total|²
+    bend = max((second * np.conj(total)).real - first.real**2 - first.imag**2, 1e-300)
+    Phi += min(max((total * np.conj(first)).imag / bend, -0.3), 0.3) / (2 * np.pi)
+    state.Phi = Phi + (0.0 if peak else u[PHI] - 0.5)
+    total = _moments(sums, state.Phi)[0]
     offset, match = 0.0 if peak else u[GAMMA] - 0.5, np.sqrt(total.real**2 + total.imag**2) / unit
     state.gamma = (offset - np.arctan2(total.imag, total.real) / (2 * np.pi)) / 2
     if peak:
