@@ -23,6 +23,7 @@ from emrilab.source import Source
 from emrilab.validation import InputError, choice, number, whole_number
 
 SEARCHABLE = ("high", "medium")
+MOST = 5  # sources in one search
 # The ln L that 1% of searches reach in two weeks of noise: `snakemake mldc_detection` measures it.
 THRESHOLD = 35.0
 _COMBS, _DRAWS, _STARTS = 160, 250, 5  # combs tried; random angles for each; walkers kept of those
@@ -58,7 +59,7 @@ def blind_search(
     data: Data,
     mass_class: str,
     seed: int = 1,
-    most: int = 5,
+    most: int = MOST,
     threshold: float | None = None,
     priors: Mapping[str, Bounds] | None = None,
     response: str = "lfa",

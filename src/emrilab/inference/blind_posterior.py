@@ -27,7 +27,8 @@ from emrilab.source import Source, kepler_frequency
 from emrilab.validation import InputError, choice, whole_number
 
 PARAMETERS = (
-    "nu0", "mu", "M", "e0", "gamma0", "Phi0", "theta_S", "phi_S", "iota0", "alpha0", "a", "theta_K", "phi_K", "distance",
+    "nu0", "mu", "M", "e0", "gamma0", "Phi0", "theta_S", "phi_S", "iota0", "alpha0", "a",
+    "theta_K", "phi_K", "distance",
 )  # fmt: skip
 SPECTRA = ("known", "student-t", "gibbs")
 LARGEST_R_HAT, FEWEST_SAMPLES = 1.01, 1000

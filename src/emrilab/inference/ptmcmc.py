@@ -1,8 +1,8 @@
 """Parallel-tempered MCMC for any dimension and any likelihood that takes a batch of points.
 
-Walkers live in the unit cube, where the prior is uniform unless the target says otherwise. Each temperature holds an ensemble, moved
-by differential evolution (ter Braak 2006) and by Student-t steps. Between calls to `adapt`,
-`adapt_ladder` and `retarget`, every move obeys detailed balance.
+Walkers live in the unit cube, where the prior is uniform unless the target says otherwise. Each
+temperature holds an ensemble, moved by differential evolution (ter Braak 2006) and by Student-t steps.
+Between calls to `adapt`, `adapt_ladder` and `retarget`, every move obeys detailed balance.
 """
 
 from collections.abc import Callable, Mapping

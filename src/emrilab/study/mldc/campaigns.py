@@ -10,14 +10,16 @@ from scipy.stats import kstest
 import emrilab as el
 from emrilab.data.inner_product import InnerProduct
 from emrilab.inference import blind
-from emrilab.inference.blind_posterior import PARAMETERS, Settings as Plan, sample
+from emrilab.inference.blind_posterior import PARAMETERS, sample
+from emrilab.inference.blind_posterior import Settings as Plan
 from emrilab.likelihood.population import TWO_WEEKS, Population, challenge_source
 from emrilab.study import tables
 from emrilab.study.jobs import Paths, Settings
 from emrilab.study.mldc import scoring
+from emrilab.study.mldc.scoring import DT
 
 FALSE_ALARMS = 0.01
-DETECTOR, DT = el.detector("mldc"), 15.0
+DETECTOR = el.detector("mldc")
 
 
 def _noise_trial(seed: int, _: Settings) -> dict[str, Any]:

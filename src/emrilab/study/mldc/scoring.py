@@ -12,6 +12,7 @@ from emrilab.inference.blind import Candidate, detection_threshold
 from emrilab.likelihood.template import Viewer
 from emrilab.study.jobs import Settings
 
+DT = 15.0  # seconds, the MLDC's cadence
 SHORTFALL = 3.0  # in ln L, below the truth's
 BRIGHT = 0.1  # the share of SNR² that a line must hold for its frequency to be checked
 CHANNELS = {"A": slice(0, 1), "E": slice(1, 2), "AE": slice(0, 2)}
@@ -19,12 +20,13 @@ CHANNELS = {"A": slice(0, 1), "E": slice(1, 2), "AE": slice(0, 2)}
 
 def inject(row: Settings, duration: float, noise_seed: int | None = None, **options: Any) -> "el.Data":
     """A row of the sheet of sources, in A and E, with the noise spectrum that its data set had."""
-    detector = el.detector("mldc", galaxy=row["galaxy"])
-    options = {"model": "ak", "harmonics": row["harmonics"]} | options
-    source = el.Source(**row["source"])
-    return el.simulate(
-        source=source, detector=detector, duration=duration, channels="AE", noise_seed=noise_seed, **options
-    )
+    own = {
+        "model": "ak",
+        "detector": el.detector("mldc", galaxy=row["galaxy"]),
+        "harmonics": row["harmonics"],
+    }
+    sampling = {"duration": duration, "dt": DT, "channels": "AE", "noise_seed": noise_seed}
+    return el.simulate(source=el.Source(**row["source"]), **own | sampling | options)
 
 
 def snr(h: Array, product: InnerProduct) -> float:
