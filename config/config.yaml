@@ -62,3 +62,30 @@ as_published:
   seeds: 4
   live_points: 500
   max_calls: 1000000
+
+# The study of Ali, Christensen, Meyer and Röver. docs/mldc.md explains every key.
+mldc:
+  sources: config/mldc_sources.csv
+  seed: 1
+  duration: 1209600 # seconds: two weeks; from 5 to 31 days
+  searches: ["1B.3.2", "1C.3.1", "EMRI-1-2", "1.3.1", "1.3.2", "1.3.3", "2.2-EMRI-3", "2.2-EMRI-4", "2.2-EMRI-5"]
+  posteriors: ["1B.3.2", "1C.3.1", "EMRI-1-2"] # sampled only if detected
+  runs: 2 # independent searches and chains
+  sampler: { burn_in: 600, steps: 2000, walkers: 96, temperatures: 4 } # more steps if not converged
+  unknown_spectrum: # a hundred times slower a call, so one temperature
+    sources: ["1B.3.2"]
+    methods: [student-t, gibbs]
+    sampler: { burn_in: 400, steps: 800, walkers: 32, temperatures: 1, freedom: 2 }
+  mixture: # the EMRIs of challenge 2.2 in one data set, searched a week in every six
+    sources: ["2.2-EMRI-1", "2.2-EMRI-2", "2.2-EMRI-3", "2.2-EMRI-4", "2.2-EMRI-5"]
+    galaxy: true
+    stretches: 17
+    duration: 604800
+    spacing: 3628800
+    sampler: { burn_in: 300, steps: 300 } # enough for a sky map
+  detection: { calibration: 500, fresh_noise: 200, recovery: 100, snr: 15 } # the target mldc_detection
+  pp: # the target mldc_pp
+    injections: 200
+    mass_class: medium
+    priors: { nu0: [2.9e-4, 3.5e-4], distance: [0.25, 0.6] }
+    sampler: { burn_in: 400, steps: 400 }

@@ -11,3 +11,18 @@ as_published:
   seeds: 2
   live_points: 50
   max_calls: 10000
+mldc:
+  duration: 604800
+  searches: ["1B.3.2", "EMRI-1-2"]
+  posteriors: ["1B.3.2"]
+  sampler: { burn_in: 100, steps: 100 }
+  unknown_spectrum:
+    methods: [student-t]
+    sampler: { burn_in: 100, steps: 50 }
+  mixture:
+    stretches: 1
+    sampler: { burn_in: 100, steps: 50 }
+  detection: { calibration: 2, fresh_noise: 2, recovery: 2 }
+  pp:
+    injections: 2
+    sampler: { burn_in: 100, steps: 50 }
