@@ -71,11 +71,11 @@ mldc:
   searches: ["1B.3.2", "1C.3.1", "EMRI-1-2", "1.3.1", "1.3.2", "1.3.3", "2.2-EMRI-3", "2.2-EMRI-4", "2.2-EMRI-5"]
   posteriors: ["1B.3.2", "1C.3.1", "EMRI-1-2"] # sampled only if detected
   runs: 2 # independent searches and chains
-  sampler: { burn_in: 600, steps: 2000, walkers: 96, temperatures: 4 } # more steps if not converged
-  unknown_spectrum: # a hundred times slower a call, so one temperature
+  sampler: { burn_in: 600, steps: 3000, walkers: 96, temperatures: 4 } # more steps if not converged
+  unknown_spectrum: # forty times slower a call, so one temperature
     sources: ["1B.3.2"]
     methods: [student-t, gibbs]
-    sampler: { burn_in: 400, steps: 800, walkers: 32, temperatures: 1, freedom: 2 }
+    sampler: { burn_in: 600, steps: 3000, walkers: 32, temperatures: 1, freedom: 2 }
   mixture: # the EMRIs of challenge 2.2 in one data set, searched a week in every six
     sources: ["2.2-EMRI-1", "2.2-EMRI-2", "2.2-EMRI-3", "2.2-EMRI-4", "2.2-EMRI-5"]
     galaxy: true
@@ -87,5 +87,5 @@ mldc:
   pp: # the target mldc_pp
     injections: 200
     mass_class: medium
-    priors: { nu0: [2.9e-4, 3.5e-4], distance: [0.25, 0.6] }
+    priors: { nu0: [2.9e-4, 3.5e-4], distance: [0.15, 0.35] }
     sampler: { burn_in: 400, steps: 400 }

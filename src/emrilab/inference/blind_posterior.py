@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -34,6 +34,7 @@ SPECTRA = ("known", "student-t", "gibbs")
 LARGEST_R_HAT, FEWEST_SAMPLES = 1.01, 1000
 _BLOCK = 50  # steps between adaptations
 _KEPT = 250  # steps of the cold ensemble that a run stores, at most
+_RETRY = 4  # how much longer the second attempt is
 _CHECKPOINT_SECONDS = 2.0
 
 
@@ -45,7 +46,7 @@ class Settings:
     """
 
     burn_in: int = 600
-    steps: int = 2000
+    steps: int = 1600
     walkers: int = 96
     temperatures: int = 4
     spectrum: str = "known"
@@ -120,20 +121,25 @@ def blind_posterior(
     """Search for the loudest source and sample its posterior, `runs` times over. Check `converged`.
 
     The arguments are those of `blind_search`, and the fields of `Settings`. An unknown spectrum
-    needs `noise`, a stretch that does not overlap the data.
+    needs `noise`, a stretch that does not overlap the data. With the default settings, runs that have
+    not converged are made once more, four times as long.
     """
     for name in settings:
         choice("setting", name, asdict(Settings()))
-    plan, done = Settings(**settings), []
+    plan, seed, runs = Settings(**settings), whole_number("seed", seed), whole_number("runs", runs, 1)
     like = blind.likelihood(data, mass_class, priors, response)
-    unknown = unknown_spectrum(like, noise, plan)
-    for run in range(whole_number("runs", runs, 1)):
-        rng = np.random.default_rng([whole_number("seed", seed), run])
+    unknown, starts = unknown_spectrum(like, noise, plan), []
+    for run in range(runs):
+        rng = np.random.default_rng([seed, run])
         candidate = blind.loudest(like, rng)
         if candidate is None or candidate.ln_l < blind.detection_threshold(data.duration):
             raise InputError(f"data: no significant {mass_class}-mass source, so there is no peak to sample")
-        done.append(sample(like, candidate, rng, plan, unknown))
-    return Posterior(done)
+        starts.append((candidate, rng))
+    posterior = Posterior([sample(like, *start, plan, unknown) for start in starts])
+    if not posterior.converged and runs > 1 and not settings:
+        plan = replace(plan, burn_in=_RETRY * plan.burn_in, steps=_RETRY * plan.steps)
+        posterior = Posterior([sample(like, *start, plan, unknown) for start in starts])
+    return posterior
 
 
 def unknown_spectrum(

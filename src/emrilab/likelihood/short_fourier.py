@@ -213,7 +213,9 @@ def _norm(
             x = min(max(x, 0.0), len(gain) - 2)
             j = int(x)
             heard[m, n] = scale * harmonics[n] * (gain[j] + (x - j) * (gain[j + 1] - gain[j]))
-    total, duration = 0.0, weights.sum()
+    total = duration = 0.0
+    for weight in weights:
+        duration += weight
     half_sweep = np.pi * (cubic(path[2], rows[last, 0]) - cubic(path[2], rows[first, 0]))
     for gap in range(5):
         # ∫ g(t) exp(i gap α) dt, with g a straight line between its values at the window's two edges.

@@ -14,17 +14,19 @@ from emrilab.kernels import vector_kernel
 from emrilab.likelihood.short_fourier import ShortFourierLikelihood, factorize, phasor
 from emrilab.validation import InputError, number
 
+_BLOCK = 64  # samples, some hours, over which a line keeps its amplitude and frequency
+_UNIT = 1e-20  # of strain, so that it fits single precision
 _WELCH_SECONDS = 30_720.0  # 2048 samples of 15 s
 
 
 def whittle(power: Array, spectrum: Array, channels: int) -> Array:
     """ln L up to a constant, from the residual's periodogram summed over the channels, (..., bins)."""
-    return -(channels * np.log(spectrum) + power / spectrum).sum(axis=-1)
+    return -(channels * np.log(spectrum) + power / spectrum).sum(axis=-1, dtype=float)
 
 
 def student_t(power: Array, scale: Array, freedom: float, channels: int) -> Array:
     """ln L up to a constant, with the spectrum integrated out."""
-    return -(freedom / 2 + channels) * np.log1p(2 * power / (freedom * scale)).sum(axis=-1)
+    return -(freedom / 2 + channels) * np.log1p(2 * power / (freedom * scale)).sum(axis=-1, dtype=float)
 
 
 def draw_spectrum(
@@ -46,21 +48,22 @@ class UnknownSpectrum:
         self.like, self.freedom = like, number("freedom", freedom, 0, 1e9, "(]")
         p = like.product
         f = np.arange(like.bins.start, like.bins.stop) * p.df
-        self.scale = _welch(noise, f) / p.detector.psd("A", f)
-        self._rows = like.geometry(like.t)
-        self._response = like.transfer(f) * like.scale * like.t[1] / 2
-        self._empty = self._power(like.white)
-
-    def _power(self, residual: Array) -> Array:
-        return (residual.real**2 + residual.imag**2).sum(axis=-2) / (2 * self.like.product.window_power)
+        self.scale = (_welch(noise, f) / p.detector.psd("A", f)).astype(np.float32)
+        self._rows = like.geometry(like.t[::_BLOCK] + like.t[_BLOCK // 2])
+        to_periodogram = 1 / np.sqrt(2 * p.window_power)
+        self._response = (like.transfer(f) * like.scale * like.t[1] / 2 * _UNIT * to_periodogram).astype(
+            np.complex64
+        )
+        self._data = (like.white * to_periodogram).astype(np.complex64)
+        self._empty = student_t(_power(self._data), self.scale, self.freedom, 2)
 
     def residual_power(self, states: Array) -> Array:
         """The periodogram of data less template, by fitted state and bin, with A and E added."""
-        waves = np.empty((len(states), 2, len(self._rows)), np.complex64)
+        waves = np.empty((len(states), 2, len(self.like.t)), np.complex64)
         _synthesize(
-            states, self._rows, self.like.window * 1e20, waves
-        )  # scaled into single precision's range
-        return self._power(self.like.white - fft.fft(waves)[..., self.like.bins] * (self._response / 1e20))
+            states, self._rows, self.like.t[1] / self.like.chart.half, self.like.window / _UNIT, waves
+        )
+        return _power(self._data - fft.fft(waves, overwrite_x=True)[..., self.like.bins] * self._response)
 
     def __call__(
         self, u: Array, spectrum: Array | None = None, anchor: float = np.nan
@@ -70,15 +73,19 @@ class UnknownSpectrum:
         ln_l, inside = states["ln_l"], states["ln_prior"] > -np.inf
         power = self.residual_power(states[inside])
         if spectrum is None:
-            signal, empty = (student_t(x, self.scale, self.freedom, 2) for x in (power, self._empty))
-            ln_l[inside] = signal - empty
+            ln_l[inside] = student_t(power, self.scale, self.freedom, 2) - self._empty
         else:
             ln_l[inside] = whittle(power, spectrum[inside], 2)
         return ln_l, states["ln_prior"]
 
     def gibbs(self, u: Array, betas: Array, rng: np.random.Generator) -> Array:
         """A spectrum for each point."""
-        return draw_spectrum(self.residual_power(self.like.fit(u)), self.scale, self.freedom, 2, betas, rng)
+        power = self.residual_power(self.like.fit(u))
+        return draw_spectrum(power, self.scale, self.freedom, 2, betas, rng).astype(np.float32)
+
+
+def _power(residual: Array) -> Array:
+    return (np.abs(residual) ** 2).sum(axis=-2)
 
 
 def _welch(noise: Data, f: Array) -> Array:
@@ -97,18 +104,32 @@ def _welch(noise: Data, f: Array) -> Array:
 
 
 @vector_kernel
-def _synthesize(states: Array, rows: Array, window: Array, waves: Array) -> None:
-    """The windowed Michelson strains as complex series, whose real parts are h_I and h_II."""
+def _synthesize(states: Array, rows: Array, step: float, window: Array, waves: Array) -> None:
+    """The windowed Michelson strains as complex series, whose real parts are h_I and h_II.
+
+    `rows` holds the middle of each block of samples, which are `step` apart in s.
+    """
     radial, pattern = np.empty((len(rows), 5), np.complex128), np.empty((len(rows), 2, 5), np.complex128)
-    speed, phases = np.empty((len(rows), 3)), np.empty(5, np.complex128)
+    speed, now, turn = (
+        np.empty((len(rows), 3)),
+        np.empty((3, 5), np.complex128),
+        np.empty((2, 5), np.complex128),
+    )
     for point in range(len(states)):
         state = states[point]
         factorize(state, rows, radial, pattern, speed)
-        for n in range(5):
-            phases[n] = phasor((n + 1) * state.Phi + 2 * state.gamma) / state.distance
         for k in range(len(rows)):
-            carrier = first = second = 0j
             for i in range(5):
-                carrier += radial[k, i] * phases[i]
-                first, second = first + pattern[k, 0, i], second + pattern[k, 1, i]
-            waves[point, 0, k], waves[point, 1, k] = window[k] * carrier * first, window[k] * carrier * second
+                orbit, node = ((i + 1) * speed[k, 0] + 2 * speed[k, 1]) * step, (i - 2) * speed[k, 2] * step
+                turn[0, i], turn[1, i], back = phasor(orbit), phasor(node), phasor(-node * _BLOCK / 2)
+                now[0, i], now[1, i] = pattern[k, 0, i] * back, pattern[k, 1, i] * back
+                now[2, i] = radial[k, i] * phasor((i + 1) * state.Phi + 2 * state.gamma - orbit * _BLOCK / 2)
+            for j in range(k * _BLOCK, min((k + 1) * _BLOCK, len(window))):
+                carrier = first = second = 0j
+                for i in range(5):
+                    first, second, carrier = first + now[0, i], second + now[1, i], carrier + now[2, i]
+                    now[0, i] *= turn[1, i]
+                    now[1, i] *= turn[1, i]
+                    now[2, i] *= turn[0, i]
+                carrier *= window[j] / state.distance
+                waves[point, 0, j], waves[point, 1, j] = carrier * first, carrier * second
