@@ -3,14 +3,18 @@
 from emrilab.study.mldc.settings import MockStudy
 
 try:
-    mldc = MockStudy(study.config["mldc"], Path(workflow.basedir, "workflow/schemas"))
-except InputError as error:
+    mldc = MockStudy(study.config["mldc"], WORKFLOW / "workflow/schemas")
+except emrilab.InputError as error:
     raise WorkflowError(str(error)) from None
 
 ALI_POSTERIORS = "config/published/ali_posteriors.csv"
 ALI_OVERLAPS = "config/published/ali_overlaps.csv"
 MLDC_CHAINS = expand("results/mldc/chains/{run}.h5", run=mldc.chains)
 MLDC_STRETCHES = expand("results/mldc/stretches/{index}.h5", index=range(mldc.config["mixture"]["stretches"]))
+
+
+def mixture_size(_):
+    return mldc.mixture["duration"] / 15
 
 
 rule mldc_inject:
@@ -25,6 +29,8 @@ rule mldc_inject:
         source="|".join(map(re.escape, mldc.sources)),
     conda:
         ENV
+    resources:
+        **needs("mldc_inject", lambda _: 0),
     params:
         job=lambda w: job("mldc.stages.inject", mldc.injection(w.source), also=["mldc.scoring"]),
     script:
@@ -44,6 +50,8 @@ rule mldc_search:
         source="|".join(map(re.escape, mldc.config["searches"])),
     conda:
         ENV
+    resources:
+        **needs("mldc_search", lambda _: 0),
     params:
         job=lambda w: job("mldc.stages.search", mldc.search(w.source), also=["mldc.scoring"]),
     script:
@@ -64,6 +72,8 @@ rule mldc_chain:
         run="|".join(map(re.escape, mldc.chains)),
     conda:
         ENV
+    resources:
+        **needs("mldc_chain", lambda _: 0),
     params:
         job=lambda w: job("mldc.stages.chain", mldc.chains[w.run]),
     script:
@@ -79,6 +89,8 @@ rule mldc_mixture:
         "logs/mldc/mixture.tsv"
     conda:
         ENV
+    resources:
+        **needs("mldc_mixture", mixture_size),
     params:
         job=job("mldc.stages.mix", mldc.mixture, also=["mldc.scoring"]),
     script:
@@ -98,6 +110,8 @@ rule mldc_stretch:
         index=r"\d+",
     conda:
         ENV
+    resources:
+        **needs("mldc_stretch", mixture_size),
     params:
         job=lambda w: job("mldc.stages.stretch", mldc.stretch(int(w.index))),
     script:
@@ -109,11 +123,12 @@ rule mldc_searches:
         data=expand("results/mldc/data/{source}.h5", source=mldc.config["searches"]),
         candidates=expand("results/mldc/candidates/{source}.h5", source=mldc.config["searches"]),
     output:
-        "results/tables/mldc_searches.csv",
+        shown("results/tables/mldc_searches.csv"),
     log:
         "logs/mldc/searches.log",
     benchmark:
         "logs/mldc/searches.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -127,12 +142,13 @@ rule mldc_posteriors:
         chains=MLDC_CHAINS,
         published=ALI_POSTERIORS,
     output:
-        posteriors="results/tables/mldc_posteriors.csv",
-        runs="results/tables/mldc_runs.csv",
+        posteriors=shown("results/tables/mldc_posteriors.csv"),
+        runs=shown("results/tables/mldc_runs.csv"),
     log:
         "logs/mldc/posteriors.log",
     benchmark:
         "logs/mldc/posteriors.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -147,12 +163,13 @@ rule mldc_stretches:
         posteriors=ALI_POSTERIORS,
         overlaps=ALI_OVERLAPS,
     output:
-        stretches="results/tables/mldc_stretches.csv",
-        parameters="results/tables/mldc_stretch_parameters.csv",
+        stretches=shown("results/tables/mldc_stretches.csv"),
+        parameters=shown("results/tables/mldc_stretch_parameters.csv"),
     log:
         "logs/mldc/stretches.log",
     benchmark:
         "logs/mldc/stretches.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -165,12 +182,13 @@ rule mldc_approximation:
     input:
         published=ALI_OVERLAPS,
     output:
-        amplitudes="results/tables/mldc_amplitudes.csv",
-        overlaps="results/tables/mldc_overlaps.csv",
+        amplitudes=shown("results/tables/mldc_amplitudes.csv"),
+        overlaps=shown("results/tables/mldc_overlaps.csv"),
     log:
         "logs/mldc/approximation.log",
     benchmark:
         "logs/mldc/approximation.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -191,6 +209,7 @@ rule mldc_claims:
         "logs/mldc/claims.log",
     benchmark:
         "logs/mldc/claims.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -201,18 +220,19 @@ rule mldc_claims:
 
 rule mldc_posterior_figures:
     input:
-        MLDC_CHAINS,
+        lambda w: [path for path, run in zip(MLDC_CHAINS, mldc.chains.values()) if run["id"] == w.source],
     output:
-        traces=directory("results/figures/mldc_traces"),
-        marginals=directory("results/figures/mldc_marginals"),
+        traces=shown("results/figures/mldc_traces/{source}.png"),
+        marginals=shown("results/figures/mldc_marginals/{source}.png"),
     log:
-        "logs/mldc/posterior_figures.log",
+        "logs/mldc/posterior_figures/{source}.log",
     benchmark:
-        "logs/mldc/posterior_figures.tsv"
+        "logs/mldc/posterior_figures/{source}.tsv"
+    localrule: True
     conda:
         ENV
     params:
-        job=job("mldc.figures.posteriors", {"sources": mldc.sources}, also=["mldc.results", "style"]),
+        job=lambda w: job("mldc.figures.posteriors", mldc.sources[w.source], also=["mldc.results", "style"]),
     script:
         SCRIPT
 
@@ -222,11 +242,12 @@ rule mldc_sky:
         stretches=MLDC_STRETCHES,
         table="results/tables/mldc_stretches.csv",
     output:
-        "results/figures/mldc_sky.png",
+        shown("results/figures/mldc_sky.png"),
     log:
         "logs/mldc/sky.log",
     benchmark:
         "logs/mldc/sky.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -239,11 +260,12 @@ rule mldc_amplitude_figure:
     input:
         "results/tables/mldc_amplitudes.csv",
     output:
-        "results/figures/mldc_amplitudes.png",
+        shown("results/figures/mldc_amplitudes.png"),
     log:
         "logs/mldc/amplitude_figure.log",
     benchmark:
         "logs/mldc/amplitude_figure.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -263,6 +285,8 @@ rule mldc_trials:
         batch="|".join(map(re.escape, mldc.batches)),
     conda:
         ENV
+    resources:
+        **needs("mldc_trials", lambda _: 0),
     params:
         job=lambda w: job("mldc.campaigns.batch", mldc.batches[w.batch], also=["mldc.scoring", "tables"]),
     script:
@@ -273,12 +297,13 @@ rule mldc_detection:
     input:
         expand("results/mldc/trials/{batch}.csv", batch=mldc.campaign("calibration", "fresh_noise", "recovery")),
     output:
-        summary="results/tables/mldc_detection.csv",
-        trials="results/tables/mldc_detection_trials.csv",
+        summary=shown("results/tables/mldc_detection.csv"),
+        trials=shown("results/tables/mldc_detection_trials.csv"),
     log:
         "logs/mldc/detection.log",
     benchmark:
         "logs/mldc/detection.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -291,12 +316,13 @@ rule mldc_pp:
     input:
         expand("results/mldc/trials/{batch}.csv", batch=mldc.campaign("pp")),
     output:
-        summary="results/tables/mldc_pp.csv",
-        trials="results/tables/mldc_pp_trials.csv",
+        summary=shown("results/tables/mldc_pp.csv"),
+        trials=shown("results/tables/mldc_pp_trials.csv"),
     log:
         "logs/mldc/pp.log",
     benchmark:
         "logs/mldc/pp.tsv"
+    localrule: True
     conda:
         ENV
     params:
@@ -310,8 +336,7 @@ MLDC_OUTPUTS = [
     *rules.mldc_posteriors.output,
     *rules.mldc_stretches.output,
     *rules.mldc_approximation.output,
-    *rules.mldc_claims.output,
-    *rules.mldc_posterior_figures.output,
+    *expand(rules.mldc_posterior_figures.output, source=mldc.config["posteriors"]),
     *rules.mldc_sky.output,
     *rules.mldc_amplitude_figure.output,
 ]
@@ -320,3 +345,4 @@ MLDC_OUTPUTS = [
 rule mldc:
     input:
         MLDC_OUTPUTS,
+        rules.mldc_claims.output,

@@ -59,12 +59,13 @@ $defs:
     type: object
     additionalProperties: false
     required:
-      [id, mass_class, nu0, mu, M, e0, gamma0, Phi0, theta_S, phi_S, iota0, alpha0, a, theta_K, phi_K, distance]
+      [id, waveform, mass_class, nu0, mu, M, e0, gamma0, Phi0, theta_S, phi_S, iota0, alpha0, a, theta_K, phi_K, distance]
     properties:
       id:
         type: string
         pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]*$"
         description: made of letters, digits, dots, dashes and underscores
+      waveform: { enum: [ak, tak] }
       mass_class: { enum: [high, medium, low] }
       galaxy: { type: boolean }
       harmonics: { type: integer, minimum: 1, maximum: 100 }

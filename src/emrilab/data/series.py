@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import sici
+from scipy.special import erfc, sici
 
 from emrilab.constants import Array
 from emrilab.detectors.instrument import Detector, channel_names
@@ -14,7 +14,7 @@ from emrilab.validation import InputError, choice, number
 MAX_SAMPLES = 2**26  # ten years at 5 s
 MIN_DURATION = 20_000.0  # seconds; room for the blanked edges and the taper
 UNITS = ("frequency", "strain")
-_HALF_FILTER = 32  # samples either side, in the filters that convert between the units
+_HALF_FILTER = 64  # samples either side, in the filters that convert between the units
 
 
 def check_sampling(samples: float, dt: float) -> None:
@@ -85,7 +85,8 @@ class Data:
         """The data as channels with independent noise: X, Y and Z together become A, E and T."""
         if set(self.channels) == set("XYZ"):
             xyz = np.array([self.channels[name] for name in "XYZ"])
-            return dict(zip("AET", self.detector.weights("AET") @ xyz, strict=True))
+            names = "AE" if self.detector.name == "mldc" else "AET"  # its noise model does not cover T
+            return dict(zip(names, self.detector.weights(names) @ xyz, strict=True))
         require_independent(tuple(self.channels))
         return self.channels
 
@@ -98,9 +99,10 @@ def require_independent(names: tuple[str, ...]) -> None:
 
 
 def _filter(x: Array, ideal: Array) -> Array:
-    """Apply an ideal filter, windowed so that it is good to 1e-6 below 0.8 of the Nyquist frequency."""
+    """Apply an ideal filter, windowed so that it is good to 1e-4 below 0.8 of the Nyquist frequency."""
     padded = np.pad(x, _HALF_FILTER, "reflect", reflect_type="odd")
-    return np.convolve(padded, ideal * np.kaiser(len(ideal), 14), "valid")
+    window = erfc((np.abs(np.arange(len(ideal)) - _HALF_FILTER) - _HALF_FILTER / 2) / 10) / 2
+    return np.convolve(padded, ideal * window, "valid")
 
 
 def _series(name: str, values: ArrayLike) -> Array:

@@ -1,6 +1,7 @@
 """Instrument and Galactic noise: one-sided spectra of fractional frequency, in 1/Hz."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def unequal_arm_psd(levels: NoiseLevels, combination: Combination, flight: Array
     by_link = np.zeros((len(combination.mixing), 3, 3, len(f)), complex)
     for beam, signs in zip(combination.beams, combination.mixing.T, strict=True):
         so_far = np.ones(len(f), complex)
-        for receiver, sender in zip(beam, beam[1:], strict=False):
+        for receiver, sender in pairwise(beam):
             by_link[:, receiver, sender] += signs[:, None] * so_far
             so_far = so_far * delay[receiver, sender]
     by_mass = by_link + (delay * by_link).swapaxes(1, 2)

@@ -1,6 +1,5 @@
 """Traces, marginal densities, sky maps by stretch, and the amplitude of the LFA."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,15 +23,20 @@ _TRUTH: dict[str, Any] = {"color": "black", "linewidth": 1}
 
 
 def posteriors(settings: Settings, inputs: Paths, outputs: Paths) -> None:
-    """A figure of traces and one of marginal densities, for each source that was detected."""
-    detected = {key: posterior for key, posterior in load_posteriors(inputs).items() if posterior}
-    for folder in outputs:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    for name in dict.fromkeys(source for source, _ in detected):
-        own = {spectrum: posterior for (source, spectrum), posterior in detected.items() if source == name}
-        true = el.Source(**settings["sources"][name]["source"])
-        _traces(f"{outputs.traces}/{name}.png", name, next(iter(own.values())), true)
-        _marginals(f"{outputs.marginals}/{name}.png", name, own, true)
+    """One source's traces and marginal densities."""
+    name, true = settings["id"], el.Source(**settings["source"])
+    by_spectrum = {
+        spectrum: posterior for (_, spectrum), posterior in load_posteriors(inputs).items() if posterior
+    }
+    if by_spectrum:
+        _traces(outputs.traces, name, next(iter(by_spectrum.values())), true)
+        _marginals(outputs.marginals, name, by_spectrum, true)
+        return
+    for path in outputs:
+        with figure(path, 6, 0.6) as drawing:
+            drawing.text(
+                0.5, 0.5, f"{name} was not detected, so it has no posterior.", ha="center", va="center"
+            )
 
 
 def _traces(path: str, title: str, posterior: Posterior, true: "el.Source") -> None:

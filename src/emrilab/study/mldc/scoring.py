@@ -21,7 +21,7 @@ CHANNELS = {"A": slice(0, 1), "E": slice(1, 2), "AE": slice(0, 2)}
 def inject(row: Settings, duration: float, noise_seed: int | None = None, **options: Any) -> "el.Data":
     """A row of the sheet of sources, in A and E, with the noise spectrum that its data set had."""
     own = {
-        "model": "ak",
+        "model": row["waveform"],
         "detector": el.detector("mldc", galaxy=row["galaxy"]),
         "harmonics": row["harmonics"],
     }

@@ -118,7 +118,7 @@ class MockStudy:
 
 
 def _row(cells: Settings, duration: float) -> Settings:
-    labels = {"id": "", "mass_class": "", "galaxy": False, "harmonics": None}
+    labels = {"id": "", "waveform": "", "mass_class": "", "galaxy": False, "harmonics": None}
     source = Source.from_frequency(**{name: value for name, value in cells.items() if name not in labels})
     advance(source, duration)  # refuses an orbit that plunges sooner
     return {name: cells.get(name, default) for name, default in labels.items()} | {"source": asdict(source)}
