@@ -17,22 +17,22 @@ from emrilab.source import kepler_frequency
 
 def test_a_flat_likelihood_returns_the_prior():
     """All 14 parameters, through the chart's Jacobian, its folding and its jumps, against direct draws."""
-    rng, prior = np.random.default_rng(1), Population.of("medium", nu0=(2.4e-4, 1e-2), distance=(0.1, 2))
+    rng, prior = np.random.default_rng(1), Population.of("medium", nu0=(2e-4, 1e-2), distance=(0.1, 2))
     like = blind.likelihood(long_data("1B.3.2"), "medium", {"nu0": prior.nu0, "distance": prior.distance})
 
     def flat(u):
         ln_prior = like(u)[1]
         return np.where(ln_prior > -np.inf, 0, -np.inf), ln_prior
 
-    u = rng.random((400_000, chart.COORDINATES))
+    u = rng.random((800_000, chart.COORDINATES))
     u[:, [chart.ANCHOR, chart.RADIAL, chart.NODAL, chart.E]] *= 0.6, 0.125, 0.012, 0.45
-    u[:, chart.LOUDNESS], u[:, chart.LABEL] = 0.55, 7.5 / 25
+    u[:, chart.LOUDNESS], u[:, chart.LABEL] = rng.uniform(0.45, 0.7, len(u)), 7.5 / 25
     start = rng.choice(u[flat(u)[0] == 0], (2, 160))
     sampler = PTMCMC(flat, start, np.array([1, 0.3]), rng, chart.PERIODIC, 0.7, chart.jump, chart.DISCRETE)
-    for _ in range(8):
+    for _ in range(12):
         sampler.run(50)
         sampler.adapt()
-    found = chart.parameters(like.fit(sampler.run(1500)[::15].reshape(-1, chart.COORDINATES)), rng)
+    found = chart.parameters(like.fit(sampler.run(1200)[::12].reshape(-1, chart.COORDINATES)), rng)
     found["nu0"] = kepler_frequency(found["M"], found["p0"], found["e0"])
     direct = [prior.draw(rng, FORTNIGHT) for _ in range(700)]
     for name in PARAMETERS:

@@ -13,10 +13,6 @@ MLDC_CHAINS = expand("results/mldc/chains/{run}.h5", run=mldc.chains)
 MLDC_STRETCHES = expand("results/mldc/stretches/{index}.h5", index=range(mldc.config["mixture"]["stretches"]))
 
 
-def mixture_size(_):
-    return mldc.mixture["duration"] / 15
-
-
 rule mldc_inject:
     output:
         data="results/mldc/data/{source}.h5",
@@ -90,7 +86,7 @@ rule mldc_mixture:
     conda:
         ENV
     resources:
-        **needs("mldc_mixture", mixture_size),
+        **needs("mldc_mixture", lambda _: mldc.mixture["duration"] / 15),
     params:
         job=job("mldc.stages.mix", mldc.mixture, also=["mldc.scoring"]),
     script:
@@ -111,7 +107,7 @@ rule mldc_stretch:
     conda:
         ENV
     resources:
-        **needs("mldc_stretch", mixture_size),
+        **needs("mldc_stretch", lambda _: mldc.mixture["duration"] / 15),
     params:
         job=lambda w: job("mldc.stages.stretch", mldc.stretch(int(w.index))),
     script:
@@ -132,7 +128,11 @@ rule mldc_searches:
     conda:
         ENV
     params:
-        job=job("mldc.results.searches", {"rows": [mldc.injection(name) for name in mldc.config["searches"]]}, also=["mldc.scoring", "mldc.stages", "tables"]),
+        job=job(
+            "mldc.results.searches",
+            {"rows": [mldc.injection(name) for name in mldc.config["searches"]]},
+            also=["mldc.scoring", "mldc.stages", "tables"],
+        ),
     script:
         SCRIPT
 
@@ -192,7 +192,11 @@ rule mldc_approximation:
     conda:
         ENV
     params:
-        job=job("mldc.approximation.compare", {"rows": list(mldc.sources.values()), "duration": mldc.config["duration"]}, also=["mldc.scoring", "mldc.results", "tables"]),
+        job=job(
+            "mldc.approximation.compare",
+            {"rows": list(mldc.sources.values()), "duration": mldc.config["duration"]},
+            also=["mldc.scoring", "mldc.results", "tables"],
+        ),
     script:
         SCRIPT
 
@@ -295,7 +299,9 @@ rule mldc_trials:
 
 rule mldc_detection:
     input:
-        expand("results/mldc/trials/{batch}.csv", batch=mldc.campaign("calibration", "fresh_noise", "recovery")),
+        expand(
+            "results/mldc/trials/{batch}.csv", batch=mldc.campaign("calibration", "fresh_noise", "recovery")
+        ),
     output:
         summary=shown("results/tables/mldc_detection.csv"),
         trials=shown("results/tables/mldc_detection_trials.csv"),

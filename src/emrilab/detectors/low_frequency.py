@@ -56,5 +56,6 @@ def respond(form: str, detector: Detector, channels: Sequence[str], wave: Wave, 
     knots = np.linspace(t[0], t[-1], 4 + int((t[-1] - t[0]) / _PATTERN_SPACING))
     pattern = CubicSpline(knots, tensors(detector, channels, knots) @ axis @ axis)(t).T  # F₊ + iF×
     tau = t + detector.constellation.lead(*sky, t)
-    plus, cross = sum(w * np.array(wave(tau - delay)) for delay, w in _taps(form, detector.constellation.arm))
+    taps = _taps(form, detector.constellation.arm)
+    plus, cross = np.sum([weight * np.array(wave(tau - delay)) for delay, weight in taps], axis=0)
     return pattern.real * plus + pattern.imag * cross

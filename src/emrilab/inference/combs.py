@@ -82,7 +82,7 @@ class _Orbits:
         *_, radial, _, nodal = rates(self.a, p, self.e, self.Y)
         nu, (low, high) = radial * self.hertz, self.prior.nu0
         allowed = (schwarzschild_clearance(p, self.e) > 0) & (nu > 0.97 * low) & (nu < 1.03 * high)
-        rows = zip(BRIGHT_LABELS, allowed, nu, nodal / radial, strict=True)
+        rows = zip(BRIGHT_LABELS.tolist(), allowed, nu, nodal / radial, strict=True)
         return [(label, nus[keep], ratios[keep]) for label, keep, nus, ratios in rows if keep.any()]
 
 

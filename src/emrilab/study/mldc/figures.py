@@ -62,7 +62,8 @@ def _marginals(path: str, title: str, by_spectrum: dict[str, Posterior], true: "
             samples = {
                 label: tabulated(name, p.samples[name].to_numpy())[1] for label, p in by_spectrum.items()
             }
-            edges = np.linspace(*np.quantile(np.concatenate(list(samples.values())), [0.001, 0.999]), 33)
+            low, high = np.quantile(np.concatenate(list(samples.values())), [0.001, 0.999])
+            edges = np.linspace(low, high, 33)
             for i, (label, values) in enumerate(samples.items()):
                 label += " spectrum" if label == "known" else ""
                 label += "" if list(by_spectrum.values())[i].converged else " (not converged)"

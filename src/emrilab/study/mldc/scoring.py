@@ -20,12 +20,12 @@ CHANNELS = {"A": slice(0, 1), "E": slice(1, 2), "AE": slice(0, 2)}
 
 def inject(row: Settings, duration: float, noise_seed: int | None = None, **options: Any) -> "el.Data":
     """A row of the sheet of sources, in A and E, with the noise spectrum that its data set had."""
-    own = {
+    own: Settings = {
         "model": row["waveform"],
         "detector": el.detector("mldc", galaxy=row["galaxy"]),
         "harmonics": row["harmonics"],
     }
-    sampling = {"duration": duration, "dt": DT, "channels": "AE", "noise_seed": noise_seed}
+    sampling: Settings = {"duration": duration, "dt": DT, "channels": "AE", "noise_seed": noise_seed}
     return el.simulate(source=el.Source(**row["source"]), **own | sampling | options)
 
 

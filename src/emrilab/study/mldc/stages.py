@@ -39,7 +39,8 @@ def load_candidate(path: str) -> blind.Candidate:
 
 
 def candidate_of(facts: dict[str, Any], points: Any = None) -> blind.Candidate:
-    return blind.Candidate(**facts | {"source": el.Source(**facts["source"])}, points=points)
+    own: dict[str, Any] = {"source": el.Source(**facts["source"]), "points": points}
+    return blind.Candidate(**facts | own)
 
 
 def chain(settings: Settings, inputs: Paths, outputs: Paths) -> None:
@@ -84,7 +85,8 @@ def stretch(settings: Settings, inputs: Paths, outputs: Paths) -> None:
             found.append(max(passed.items(), key=lambda item: item[1].ln_l))
             data = blind.subtract(data, found[-1][1])
 
-    rows, samples = [], {}
+    rows = []
+    samples: dict[str, Any] = {}
     for index, (mass_class, candidate) in enumerate(found):
         alone = whole
         for _, other in found[:index] + found[index + 1 :]:

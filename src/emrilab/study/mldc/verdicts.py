@@ -78,7 +78,7 @@ CLAIMS = (
         "blind_two_week_search",
         "A blind search of two weeks recovers the single sources 1B.3.2 and 1C.3.1",
         "each is above the threshold, at the true frequencies, with ln L no more than 3 below the truth's",
-        "figures/mldc_marginals",
+        "tables/mldc_searches.csv",
         _searched(["1B.3.2", "1C.3.1"]),
         _found,
     ),
