@@ -25,7 +25,7 @@ from emrilab.validation import InputError, choice, number, whole_number
 SEARCHABLE = ("high", "medium")
 MOST = 5  # sources in one search
 # The ln L that 1% of searches reach in two weeks of noise: `snakemake mldc_detection` measures it.
-THRESHOLD = 35.0
+THRESHOLD = 33.2
 _COMBS, _DRAWS, _STARTS = 160, 250, 5  # combs tried; random angles for each; walkers kept of those
 _STAGES = ((720, 40, 0.4), (320, 80, 0.5), (128, 120, 0.8))  # walkers, steps, inverse temperature
 _SURE = 45.0  # a ln L far above noise, which earns a source more effort
