@@ -4,7 +4,8 @@ The noise-weighted data are cut into segments of about a day, and each segment's
 tabulated finely. Within a segment a line has one frequency, so its product with the data is one look-up.
 """
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from scipy import fft
@@ -14,7 +15,7 @@ from emrilab.data.inner_product import InnerProduct
 from emrilab.data.series import Data
 from emrilab.detectors import low_frequency
 from emrilab.kernels import DOUBLE, cos_sin, formula, vector_kernel
-from emrilab.likelihood.chart import GAMMA, LN_SNR, LOUDNESS, PHI, Chart, cubic
+from emrilab.likelihood.chart import GAMMA, LINES, LN_SNR, LOUDNESS, PHI, Chart, cubic
 from emrilab.likelihood.population import Population
 from emrilab.validation import InputError, choice
 from emrilab.waveforms.analytic import angular, truncated_radial
@@ -24,6 +25,7 @@ DAY = 86_400.0
 DURATIONS = (5 * DAY, 31 * DAY)  # the chart's cubic phases and the search's grids hold over these
 _SEGMENT = 75_600.0  # seconds, at most; a medium-mass line strays from a sinusoid by 0.02 rad in one
 _OVERSAMPLING = 32
+_N, _M = np.resize(LINES, (32, 2)).T.astype(float).copy()  # padded to whole SIMD registers
 _PAIRS = np.triu_indices(3)
 
 
@@ -57,7 +59,15 @@ class ShortFourierLikelihood:
         each = fft.next_fast_len(int(1.02 * self.chart.top / p.df / segments) + 1)
         self.t = np.arange(segments * each) / (segments * each * p.df)
         self.window = p.window(self.t)
-        self._tabulate(segments, each)
+        self._shape = segments, each
+        self._tabulate()
+
+    def without(self, spectra: Array) -> Self:
+        """The same likelihood, for the data less these whitened spectra."""
+        other = copy(self)
+        other.white = self.white - spectra[:, : self.white.shape[1]]
+        other._tabulate()
+        return other
 
     def series(self, spectra: Array) -> Array:
         """Σ spectra × exp(2πift) at the times `t`, for spectra over `bins`."""
@@ -78,7 +88,8 @@ class ShortFourierLikelihood:
             np.c_[t / half - 1, offset, (after - before) / 2, tensors.reshape(len(t), 12)]
         )
 
-    def _tabulate(self, segments: int, each: int) -> None:
+    def _tabulate(self) -> None:
+        segments, each = self._shape
         p, step, size = self.product, self.t[1], _OVERSAMPLING * each
         weighted = (self.series(self.white * self.scale / 2) * self.window * step).reshape(2, segments, each)
         f, lag = np.arange(size) / (size * step), (np.arange(each) - (each - 1) / 2) * step
@@ -106,6 +117,21 @@ class ShortFourierLikelihood:
             self._spacing, self._blur, *self.chart.population.distance, peak,
         )  # fmt: skip
         return states
+
+    def loudest_line(self, point: Array) -> float:
+        """The frequency in Hz of the line that has the highest SNR at this point."""
+        count = len(self._rows)
+        radial, pattern = np.empty((count, 5), complex), np.empty((count, 2, 5), complex)
+        factorize(self.chart.place(point[None])[0], self._rows, radial, pattern, np.empty((count, 3)))
+        f = self.chart.frequencies(point[None])[0]
+        gain = np.interp(f * self.chart.half / self._spacing, np.arange(len(self._gain)), self._gain)
+        return float(
+            f[
+                np.argmax(
+                    np.outer(abs(radial[count // 2]), np.linalg.norm(pattern, axis=(0, 1))).ravel() * gain
+                )
+            ]
+        )
 
     def __call__(self, u: Array, anchor: float = np.nan) -> tuple[Array, Array]:
         """ln L and ln prior, as the sampler wants them."""
@@ -187,7 +213,9 @@ def _norm(
             x = min(max(x, 0.0), len(gain) - 2)
             j = int(x)
             heard[m, n] = scale * harmonics[n] * (gain[j] + (x - j) * (gain[j + 1] - gain[j]))
-    total, duration = 0.0, weights.sum()
+    total = duration = 0.0
+    for weight in weights:
+        duration += weight
     half_sweep = np.pi * (cubic(path[2], rows[last, 0]) - cubic(path[2], rows[first, 0]))
     for gap in range(5):
         # ∫ g(t) exp(i gap α) dt, with g a straight line between its values at the window's two edges.
@@ -210,6 +238,12 @@ def _norm(
     return total
 
 
+@formula
+def _between(table: Array, k: int, j: int, part: int, ahead: float) -> complex:
+    re, im, above = table[k, j, part], table[k, j, part + 1], np.uint32(j + 1)
+    return complex(re + ahead * (table[k, above, part] - re), im + ahead * (table[k, above, part + 1] - im))
+
+
 @vector_kernel
 def _fit(
     u: Array, states: Array, rows: Array, table: Array, gain: Array, weights: Array,
@@ -218,27 +252,43 @@ def _fit(
     segments, end = len(weights), table.shape[1] - 2
     radial, pattern = np.empty((len(rows), 5), np.complex128), np.empty((len(rows), 2, 5), np.complex128)
     speed, sums, heard = np.empty((len(rows), 3)), np.empty(5, np.complex128), np.empty((5, 5))
+    place, beyond = np.empty((segments, len(_N)), np.int32), np.empty((segments, len(_N)), np.float32)
     for point in range(len(states)):
         state = states[point]
         if state.ln_prior == -np.inf:
             continue
         factorize(state, rows, radial, pattern, speed)
         sums[:] = 0
+        for k in range(segments):  # first all the places in the table, so that the look-ups do not wait
+            orbit, apse, node = speed[k, 0] / spacing, 2 * speed[k, 1] / spacing, speed[k, 2] / spacing
+            for line in range(len(_N)):
+                x = min(max(_N[line] * orbit + apse + _M[line] * node, 0.0), end)
+                place[k, line], beyond[k, line] = np.int32(x), x - np.int32(x)
         for k in range(segments):
             for n in range(5):
-                centre, total = ((n + 1) * speed[k, 0] + 2 * speed[k, 1]) / spacing, 0j
+                total = 0j
                 for m in range(5):
-                    x = min(max(centre + (m - 2) * (speed[k, 2] / spacing), 0.0), end)
-                    j = np.uint64(x)
-                    ahead, above = np.float32(x - j), j + np.uint64(1)
-                    for c in range(2):
-                        re, im = table[k, j, 2 * c], table[k, j, 2 * c + 1]
-                        re += ahead * (table[k, above, 2 * c] - re)
-                        im += ahead * (table[k, above, 2 * c + 1] - im)
-                        total += pattern[k, c, m] * complex(re, im)
+                    j, ahead = np.uint32(place[k, 5 * n + m]), beyond[k, 5 * n + m]
+                    total += pattern[k, 0, m] * _between(table, k, j, 0, ahead) + pattern[k, 1, m] * _between(
+                        table, k, j, 2, ahead
+                    )
                 sums[n] += radial[k, n] * total
         norm = _norm(state, rows, pattern, gain, weights, spacing, blur, heard)
         _align(u[point], state, sums, np.sqrt(max(norm, 1e-300)), nearest, furthest, peak)
+
+
+@formula
+def _moments(sums: Array, Phi: float) -> tuple[complex, complex, complex]:
+    """Σ sums[n − 1] exp(2πinΦ), with the weights 1, n and n²."""
+    turn, total, first, second = phasor(Phi), 0j, 0j, 0j
+    for n in range(5, 0, -1):
+        term = sums[n - 1]
+        total, first, second = (
+            (total + term) * turn,
+            (first + n * term) * turn,
+            (second + n * n * term) * turn,
+        )
+    return total, first, second
 
 
 @formula
@@ -246,11 +296,15 @@ def _align(
     u: Array, state: Any, sums: Array, unit: float, nearest: float, furthest: float, peak: bool
 ) -> None:
     """Set Φ, γ, the distance and ln L, from each harmonic's product with the data and the SNR at 1 Gpc."""
-    beat = sums[1] * np.conj(sums[2])  # the two loudest harmonics agree when Φ is its phase
-    state.Phi = np.arctan2(beat.imag, beat.real) / (2 * np.pi) + (0.0 if peak else u[PHI] - 0.5)
-    turn, total = phasor(state.Phi), 0j
-    for n in range(4, -1, -1):
-        total = (total + sums[n]) * turn
+    beat = 0j  # neighbouring harmonics agree when Φ is its phase
+    for n in range(4):
+        beat += sums[n] * np.conj(sums[n + 1])
+    Phi = np.arctan2(beat.imag, beat.real) / (2 * np.pi)
+    total, first, second = _moments(sums, Phi)  # then one step of Newton's method on |total|²
+    bend = max((second * np.conj(total)).real - first.real**2 - first.imag**2, 1e-300)
+    Phi += min(max((total * np.conj(first)).imag / bend, -0.3), 0.3) / (2 * np.pi)
+    state.Phi = Phi + (0.0 if peak else u[PHI] - 0.5)
+    total = _moments(sums, state.Phi)[0]
     offset, match = 0.0 if peak else u[GAMMA] - 0.5, np.sqrt(total.real**2 + total.imag**2) / unit
     state.gamma = (offset - np.arctan2(total.imag, total.real) / (2 * np.pi)) / 2
     if peak:
