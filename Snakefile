@@ -16,7 +16,14 @@ include: "workflow/rules/analyses.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/as_published.smk"
-include: "workflow/rules/mldc.smk"
+
+
+MLDC_OUTPUTS = []
+if WITH_MLDC:
+
+    include: "workflow/rules/mldc.smk"
+
+
 include: "workflow/rules/page.smk"
 
 

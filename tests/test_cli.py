@@ -45,6 +45,12 @@ def test_text_and_hdf5_give_one_analysis(emrilab):
     assert result.ln_l_max == pytest.approx(load("modes.h5")[0].ln_l, abs=0.3)
 
 
+def test_blind_search_of_noise_finds_nothing(emrilab):
+    a, e = el.detector("mldc").noise("AE", 40_320, 15, seed=1)
+    pd.DataFrame({"A": a, "E": e}).to_csv("noise.csv", index=False)
+    assert emrilab("search noise.csv --dt 15 --mass-class medium") == "not detected\n"
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -10,8 +10,10 @@ from emrilab.validation import InputError
 
 if TYPE_CHECKING:
     from emrilab.data.injection import simulate
+    from emrilab.data.readers import read_data
     from emrilab.data.series import Data
     from emrilab.detectors.instrument import detector
+    from emrilab.detectors.readers import with_orbits, with_spectrum
     from emrilab.inference.analysis import analyse
     from emrilab.inference.blind import blind_search
     from emrilab.inference.blind_posterior import blind_posterior
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from emrilab.inference.modes import search
     from emrilab.inference.result import Result
     from emrilab.likelihood.fast import Likelihood
+    from emrilab.study.loading import load
     from emrilab.waveforms.models import polarizations
 
 # Imported on first use, so that a job pays only for the libraries that it needs.
@@ -31,9 +34,13 @@ _HOMES = {
     "blind_search": "inference.blind",
     "compare": "inference.comparison",
     "detector": "detectors.instrument",
+    "load": "study.loading",
     "polarizations": "waveforms.models",
+    "read_data": "data.readers",
     "search": "inference.modes",
     "simulate": "data.injection",
+    "with_orbits": "detectors.readers",
+    "with_spectrum": "detectors.readers",
 }
 __all__ = [
     "Data",
@@ -48,9 +55,13 @@ __all__ = [
     "compare",
     "constants",
     "detector",
+    "load",
     "polarizations",
+    "read_data",
     "search",
     "simulate",
+    "with_orbits",
+    "with_spectrum",
 ]
 
 

@@ -82,6 +82,8 @@ def _parser() -> argparse.ArgumentParser:
         )
         own.add_argument("--seed", type=int, metavar="N")
         own.add_argument("-o", "--output", type=Path, help="an HDF5 file to write, for emrilab.load")
+    blind = "search blindly, in all 14 parameters, for a mock LISA source of this class: high or medium"
+    search.add_argument("--mass-class", metavar="CLASS", help=blind)
     return parser
 
 
@@ -148,6 +150,13 @@ def _search(options: argparse.Namespace) -> None:
     """List the peaks of the likelihood of a data file."""
     import pandas as pd
 
+    if options.mass_class:
+        if options.output or options.prior or options.source or options.template:
+            raise el.InputError("--mass-class takes no --prior, --source, --template or --output")
+        data = el.read_data(options.data, el.detector("mldc"), options.channels, options.dt, options.group)
+        found = el.blind_search(data, options.mass_class, seed=options.seed or 0)
+        table = pd.DataFrame([{"ln_l": candidate.ln_l} | vars(candidate.source) for candidate in found])
+        return print(table.T.to_string(header=False) if found else "not detected")
     like, sampler = _likelihood(options)
     modes = el.search(like, sampler["seed"], sampler["searches"])
     rows = [
@@ -182,12 +191,10 @@ def _row(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _likelihood(options: argparse.Namespace) -> tuple["el.Likelihood", dict[str, Any]]:
-    from emrilab.data.readers import read_data
-
     config = _config(options)
     values = config.values
     detector = config.detector(values["detector"]["name"])
-    data = read_data(options.data, detector, options.channels, options.dt, options.group)
+    data = el.read_data(options.data, detector, options.channels, options.dt, options.group)
     # A file of ours records the source that was injected; options still have the last word.
     changed = {
         name: values["source"][name] for name in values["source"] if name.lower() in _pairs(options.source)

@@ -20,6 +20,7 @@ except emrilab.InputError as error:
     raise WorkflowError(str(error)) from None
 config["package"] = emrilab.__file__  # for jobs in a conda environment, where it is not installed
 
+WITH_MLDC = study.config.get("mldc") is not None
 ENV = "../../envs/emrilab.yaml"
 SCRIPT = "../scripts/job.py"
 ID = r"[A-Za-z0-9][A-Za-z0-9._+-]*"

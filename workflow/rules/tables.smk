@@ -100,7 +100,7 @@ rule claims:
 
 rule all_claims:
     input:
-        claims=["results/claims/shen.csv", "results/claims/ali.csv"],
+        claims=["results/claims/shen.csv", *(["results/claims/ali.csv"] if WITH_MLDC else [])],
     output:
         shown("results/tables/claims.csv"),
     log:
