@@ -74,6 +74,7 @@ def test_a_rows_seeds_do_not_depend_on_the_other_rows(load):
         (CLEAN + "three,aak,0,20,5,\n" + "four,aak,0,20,5,6\n", "line 5: the cells .* do not line up"),
         (CLEAN + "three,aak,20\n", "line 4: the cells .* do not line up"),
         (CLEAN + "../three,aak,0,9,\n", "line 4: id: '../three' is not up to 64 letters"),
+        (CLEAN + "#REF!,aak,0,9,\n", "line 4: id"),
         (CLEAN + "=1+1,aak,0,9,\n", "line 4: id"),
         (CLEAN.replace("eps2", "epsilon2"), "epsilon2: unknown key; did you mean eps2"),
         (CLEAN.replace("M", "snr"), "column snr appears twice"),

@@ -94,11 +94,12 @@ def test_text_data_as_people_save_it(text, tmp_path):
         (TABLE.assign(A=TABLE.A.astype(object).mask(TABLE.t == 150, "NaN")), "line 12: A is NaN"),
         (TABLE.assign(E=TABLE.E.mask(TABLE.t.between(3000, 4000), 0)), "E is exactly zero from sample 200"),
         (TABLE.assign(A=1e9 * TABLE.A, E=1e9 * TABLE.E), "fractional frequency"),
+        (TABLE.assign(t=TABLE.t.astype(object).mask(TABLE.t == 0, "#DIV/0!")), "line 2: t is #DIV/0!"),
         (TABLE.drop(columns="t"), "no column t"),
         (TABLE.rename(columns={"t": "t (days)"}), "unit 'days'"),
         (TABLE.set_axis(["p", "q", "r"], axis=1), "no header row"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_gaps_and_other_faults_are_refused_by_name(table, message, tmp_path):
     table.to_csv(tmp_path / "data.csv", index=False)

@@ -12,6 +12,7 @@ from emrilab.constants import Array
 from emrilab.validation import InputError
 
 MAX_BYTES = 4_000_000_000
+COMMENT = r"#(?![A-Z/0]+[!?]|N/A)"  # starts a line; a spreadsheet's #REF! is a cell that must be refused
 _SEPARATORS = (";", "\t", "|", ",", None)  # None is any run of spaces
 _UNIT = r"\s*[\[(]([^\])]*)[\])]"
 _BASE_UNITS = ("", "s", "sec", "seconds", "hz", "1/hz", "hz^-1")
@@ -47,7 +48,7 @@ def read_columns(
 
     table = table.dropna(how="all")
     if not pd.api.types.is_numeric_dtype(table[0]):
-        table = table[~table[0].astype(str).str.startswith("#")]
+        table = table[~table[0].astype(str).str.match(COMMENT)]
     lines = table.index.to_numpy() + start + 1
     for line in lines[table[len(names)].notna()]:
         raise InputError(f"{path}, line {line}: more cells than the header has columns")

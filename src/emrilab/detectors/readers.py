@@ -120,10 +120,10 @@ def configured(
     orbit: str = "equal", epoch: float | None = None, spectrum: str | None = None, **options: Any
 ) -> Detector:
     """A detector from a config's keys, in which `orbit` may name a file and `spectrum` does."""
-    if orbit.lower() in ORBITS:
+    if orbit in ORBITS:
         if epoch is not None:
             raise InputError("epoch applies only to an orbit from a file; use kappa")
-        result = make_detector(orbit=orbit.lower(), **options)
+        result = make_detector(orbit=orbit, **options)
     elif not Path(orbit).exists():
         raise InputError(f"orbit {orbit!r} is neither {' nor '.join(ORBITS)} nor a file that exists")
     else:

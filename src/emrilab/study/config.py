@@ -10,6 +10,7 @@ import numpy as np
 
 from emrilab.columns import require_file
 from emrilab.data.series import check_sampling, require_independent, sampling_step
+from emrilab.detectors.constellation import ORBITS
 from emrilab.detectors.instrument import Detector, channel_names
 from emrilab.detectors.readers import configured
 from emrilab.detectors.tabulated import TabulatedDetector
@@ -45,6 +46,7 @@ class Config:
         with self.blaming("source"):
             require_stable(Source(**config["source"]))
         with self.blaming("detector"):
+            config["detector"]["orbit"] = schema.spelling(config["detector"]["orbit"], ORBITS)
             self.detector(config["detector"]["name"])
         with self.blaming("data"):
             self._sampling({})

@@ -6,12 +6,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from emrilab.columns import require_file
+from emrilab.columns import COMMENT, require_file
 from emrilab.study.schema import conform, spelling
 from emrilab.validation import InputError
 
 MAX_ROWS = 20_000
 MAX_BYTES = 10_000_000
+_REMARKS = ("note", "notes", "comment", "comments", "remarks", "description")  # columns that are not read
 
 
 def read_sheet(path: Path, schema: dict[str, Any]) -> dict[int, dict[str, Any]]:
@@ -39,7 +40,7 @@ def _lines(path: Path, text: str, separator: str) -> list[tuple[int, list[str]]]
         lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from None
-    return [(number, cells) for number, cells in lines if any(cells) and not cells[0].startswith("#")]
+    return [(number, cells) for number, cells in lines if any(cells) and not re.match(COMMENT, cells[0])]
 
 
 def _rows(
@@ -56,7 +57,11 @@ def _rows(
         try:
             if len(cells) < named or any(cell for i, cell in enumerate(cells) if i >= named or not header[i]):
                 raise InputError(f"the cells {cells} do not line up with the {named} columns of the header")
-            row = {name: cell for name, cell in zip(header, cells, strict=False) if cell}
+            row = {
+                name: cell
+                for name, cell in zip(header, cells, strict=False)
+                if cell and name.lower() not in _REMARKS
+            }
             if separator != ",":
                 row = {name: _decimal_point(name, cell) for name, cell in row.items()}
             rows[number] = conform(row, schema)
