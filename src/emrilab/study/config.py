@@ -34,6 +34,7 @@ class Config:
     ) -> None:
         self._files = [Path(file) for file in files]
         self._sampled = sampled
+        self._checked: set[tuple[Source, str]] = set()
         self._detectors: dict[str, Detector] = {}
         config_schema = schema.load(schemas / "config.schema.yaml")
         self.row_schema = schema.load(schemas / "injections.schema.yaml")
@@ -76,7 +77,8 @@ class Config:
             self._sampling(cells),
         )
         template = cells.get("template", config["template"])
-        if self._sampled:
+        if self._sampled and (source, template) not in self._checked:
+            self._checked.add((source, template))
             Template(template, source, self.priors, sampling["duration"], None).check()
 
         if "data" in cells:
