@@ -14,6 +14,7 @@ from emrilab.waveforms.lines import Lines
 
 _PROBES = 16
 _MAX_DEGREE, _MAX_TERMS = 40, 1500
+_ROUNDING = 0.3  # the most error in ln L that is put down to rounding
 _EVEN_TERMS = 80  # up to this many terms, all parameters get the same degree
 _MAX_NUMBERS = 25_000_000  # held in the fit, or in the weights
 
@@ -134,6 +135,7 @@ def _fit(
     harmonics = max(1, int(np.abs(departures.layout.index[:, 0]).max()))
     most = min(_MAX_TERMS, _MAX_NUMBERS // (2 * sum(map(len, samples[0]))))
     powers, spare, first_bad = powers_up_to(2, dimensions), region.points(2 * _MAX_TERMS + 40)[_PROBES:], 0
+    previous = np.inf
 
     def excess(norm: Array, phase: Array, ratio: Array) -> Array:
         """Errors over what is allowed, by point, up to the end of each panel."""
@@ -151,8 +153,9 @@ def _fit(
         points = np.r_[points, extra]
         norm, phase, ratio = values = [np.array(column) for column in zip(*samples, strict=True)]
         fits = LeastSquares(design(region.coordinates(points), powers))
-        good = excess(*map(fits.misfit, values)).max(axis=0) < 1
-        if good[-1]:
+        errors = excess(*map(fits.misfit, values)).max(axis=0)
+        # A small error that more terms do not lower is the model's own rounding, which no fit can follow.
+        if errors[-1] < 1 or 0.7 * previous < errors[-1] < _ROUNDING / tolerance:
             return (
                 powers,
                 fits.inverse @ norm,
@@ -166,9 +169,10 @@ def _fit(
                 ),
             )
         first_bad, everything = (
-            int(np.argmin(good)),
+            int(np.argmax(errors >= 1)),
             powers_up_to(int(powers.sum(axis=1).max()) + 1, dimensions, _EVEN_TERMS),
         )
+        previous = errors[-1]
         if len(everything):
             powers = everything
         else:  # some parameters need a far higher degree than others

@@ -66,7 +66,7 @@ def fluxes(g: Geodesic) -> tuple[float, float, float]:
 
     # The circular part of Ė is whatever keeps a circular orbit circular.
     scale = -32 / 5 * u**7
-    E_c, L_c = energy_and_momentum(a, g.p, 0.0, Y)
+    E_c, _, L_c = energy_and_momentum(a, g.p, 0.0, Y)
     drift = _potential_rate(a, g.p, E_c, L_c * Y, 0.0, scale * l0, 2 * scale * L_c * (1 - Y * Y) * q0)
     Edot_c = -drift / _potential_rate(a, g.p, E_c, L_c * Y, 1.0, 0.0, 0.0)
 
@@ -85,7 +85,7 @@ def element_rates(a: float, p: float, eccentricity: float, Y: float) -> tuple[fl
     g = geodesic(a, p, e, Y)
     Edot, Lzdot, Qdot = fluxes(g)
     r_p, r_a = p / (1 + e), p / (1 - e)
-    slope = (1 - g.E * g.E) * 2 * p * e / (1 - e * e)
+    slope = g.binding * 2 * p * e / (1 - e * e)
     r_p_dot = -_potential_rate(a, r_p, g.E, g.Lz, Edot, Lzdot, Qdot) / (slope * (r_p - g.r3) * (r_p - g.r4))
     r_a_dot = _potential_rate(a, r_a, g.E, g.Lz, Edot, Lzdot, Qdot) / (slope * (r_a - g.r3) * (r_a - g.r4))
     return (

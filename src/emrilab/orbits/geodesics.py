@@ -21,6 +21,7 @@ class Geodesic(NamedTuple):
     e: float
     Y: float
     E: float
+    binding: float  # 1 − E²
     L: float  # √(L_z² + Q)
     Lz: float
     Q: float
@@ -32,8 +33,8 @@ class Geodesic(NamedTuple):
 
 
 @formula
-def energy_and_momentum(a: float, p: float, e: float, Y: float) -> tuple[float, float]:
-    """E and L, from f E² − 2g E L − h L² = 1 at both turning points."""
+def energy_and_momentum(a: float, p: float, e: float, Y: float) -> tuple[float, float, float]:
+    """E, 1 − E² and L, from f E² − 2g E L − h L² = 1 at both turning points."""
     r1, r2 = p / (1 + e), p / (1 - e)
     P1, P2 = r1 * (r1 * r1 - 2 * r1 + a * a), r2 * (r2 * r2 - 2 * r2 + a * a)  # rΔ
     # Differences between the turning points are divided by r₂ − r₁ by hand, so e = 0 is no special case.
@@ -42,25 +43,27 @@ def energy_and_momentum(a: float, p: float, e: float, Y: float) -> tuple[float, 
     dg = 2 * a * Y * dP / (P1 * P2)
     dh = (r1 + r2) / (r1 * r2) ** 2 - (a * Y) ** 2 * (r1 * dP + P2) / (r1 * P1 * r2 * P2)
     ratio = df / (dg + np.sqrt(dg * dg + df * dh))
-    f = 1 + 2 * (r2 * r2 + a * a) / P2
+    f_less_one = 2 * (r2 * r2 + a * a) / P2
     g = 2 * a * Y / P2
     h = 1 / (r2 * r2) - (a * Y) ** 2 / (r2 * P2)
-    E = 1 / np.sqrt(f - 2 * g * ratio - h * ratio * ratio)
-    return E, ratio * E
+    excess = f_less_one - 2 * g * ratio - h * ratio * ratio  # E⁻² − 1
+    E = 1 / np.sqrt(1 + excess)
+    return E, excess * E * E, ratio * E
 
 
 @formula
 def geodesic(a: float, p: float, e: float, Y: float) -> Geodesic:
     """The orbit with this label. Its arguments may be arrays."""
-    E, L = energy_and_momentum(a, p, e, Y)
+    E, binding, L = energy_and_momentum(a, p, e, Y)
     Q = L * L * (1 - Y * Y)
-    binding = 1 - E * E
-    half_sum = 1 / binding - p / (1 - e * e)
     product = a * a * Q * (1 - e * e) / (binding * p * p)
+    # From the linear term of R(r). The cubic term gives the same with a cancellation, and the AAK
+    # magnifies rounding errors ten billion times over five years.
+    half_sum = ((a * E - L * Y) ** 2 + Q) * (1 - e * e) / (binding * p * p) - product / p
     r3 = half_sum + np.sqrt(half_sum * half_sum - product)
     beta = a * a * binding
     Z = (L * L + beta + np.sqrt((L * L + beta) ** 2 - 4 * beta * Q)) / 2
-    return Geodesic(a, p, e, Y, E, L, L * Y, Q, r3, product / r3, beta, Z, Q / Z)
+    return Geodesic(a, p, e, Y, E, binding, L, L * Y, Q, r3, product / r3, beta, Z, Q / Z)
 
 
 @formula
@@ -106,7 +109,7 @@ def radial_motion(g: Geodesic, cos_psi: float) -> tuple[float, float, float]:
     w = 1 + g.e * cos_psi
     r = g.p / w
     delta = r * r - 2 * r + g.a * g.a
-    psi_rate = np.sqrt((1 - g.E * g.E) * (g.p - g.r3 * w) * (g.p - g.r4 * w) / (1 - g.e * g.e))
+    psi_rate = np.sqrt(g.binding * (g.p - g.r3 * w) * (g.p - g.r4 * w) / (1 - g.e * g.e))
     t_rate = g.E * ((r * r + g.a * g.a) ** 2 / delta - g.a * g.a) - 2 * g.a * r * g.Lz / delta
     return psi_rate, t_rate, g.a * (2 * g.E * r - g.a * g.Lz) / delta
 

@@ -19,7 +19,6 @@ PLUNGE_MARGIN = 0.05
 
 # DOP853 interpolates each step by a polynomial of degree 7, which eight samples recover.
 _SAMPLES = (1 - np.cos(np.linspace(0, np.pi, 8))) / 2
-_TO_POWERS = np.linalg.inv(np.vander(_SAMPLES))
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,9 @@ def evolve(
         t = np.sort(run.t)
         samples = run.sol((t[:-1, None] + np.diff(t)[:, None] * _SAMPLES).ravel()).reshape(6, -1, 8)
         origin = samples[:, :, :1]
-        powers = (samples - origin) @ _TO_POWERS.T / (np.diff(t)[:, None] * unit) ** np.arange(7, -1, -1)
+        # Solved, not multiplied by an inverse, whose rounding the AAK would extrapolate over years.
+        powers = np.linalg.solve(np.vander(_SAMPLES), (samples - origin)[..., None])[..., 0]
+        powers /= (np.diff(t)[:, None] * unit) ** np.arange(7, -1, -1)
         powers[:, :, -1:] = origin
         pieces.append(powers.T)
         edges.append(t * unit)

@@ -51,8 +51,14 @@ def pn_frequencies(v: float, e: float, q: float, Y: float) -> tuple[float, float
     """ω_r, ω_θ and ω_φ − ω_θ, in radians per M̃."""
     table = _collect(q, Y)
     scale = v**3 / _series(table, _T, v, e)
-    polar = _series(table, _THETA, v, e)
-    return scale * _series(table, _R, v, e), scale * polar, scale * (_series(table, _PHI, v, e) - polar)
+    for k in range(8):  # term by term, so that their large common part cancels exactly
+        for j in range(4):
+            table[_PHI, k, j] -= table[_THETA, k, j]
+    return (
+        scale * _series(table, _R, v, e),
+        scale * _series(table, _THETA, v, e),
+        scale * _series(table, _PHI, v, e),
+    )
 
 
 @formula
