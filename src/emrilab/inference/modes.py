@@ -25,7 +25,7 @@ from emrilab.validation import whole_number
 SEARCHES = 4
 _BETAS = np.geomspace(1, 0.15, 4)
 _WALKERS, _STEPS, _ADAPT_EVERY = 12, 60, 10
-_DRAWS_PER_PANEL = 16
+_DRAWS = 1024  # from the prior, for 64 panels
 _CLIMBS = 8  # separate peaks climbed at the end of each search
 _EASY_SNR = (
     20.0,
@@ -115,8 +115,10 @@ def merge(like: Likelihood, modes: Sequence[Mode]) -> list[Mode]:
 
 def _stages(panels: int) -> Iterator[tuple[int, int]]:
     """(segments, steps). Weak side lines first tell the true peak from its ridge in the middle stages."""
-    for segments in 2 ** np.arange(int(np.log2(panels)), -1, -1):
-        yield int(segments), _STEPS // 3 if segments <= 2 else _STEPS * (3 if segments in (8, 16) else 2) // 2
+    segments = 2 ** int(np.log2(panels))
+    while segments:
+        yield segments, _STEPS // 3 if segments <= 2 else _STEPS * (3 if segments in (8, 16) else 2) // 2
+        segments //= 4 if segments > 128 else 2
     yield 0, _STEPS
 
 
@@ -126,7 +128,7 @@ def _follow(surface: Surface, rng: np.random.Generator, effort: int) -> Array:
     snr = np.sqrt(norms.sum()) + 1e-150
     betas = _BETAS * min(np.clip(snr, *_EASY_SNR) / snr, 2.5) ** 2
     stages = list(_stages(norms.shape[1]))
-    draws = rng.random((_DRAWS_PER_PANEL * norms.shape[1] * effort, dimensions))
+    draws = rng.random((int(_DRAWS * (norms.shape[1] / 64) ** 0.5) * effort, dimensions))
     first = partial(surface.rough, segments=stages[0][0])
     walkers = _WALKERS * max(1, dimensions // 4)
     start = draws[np.argsort(-first(draws))[: len(betas) * walkers]].reshape(len(betas), walkers, dimensions)

@@ -1,5 +1,7 @@
 """Build the table for a region, to a stated accuracy."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
@@ -93,21 +95,17 @@ class _Departures:
         self.phase_scale = 2 * np.pi * np.sqrt(by_angle / np.array([1, 3, 5])[:, None, None]).ravel()
         self.ratio_scale = np.repeat(self.sizes.T[:, None], 2, axis=1).ravel()
 
-    def __call__(self, lines: Lines) -> tuple[Array, Array, Array]:
-        """The norm, the phases' Legendre coefficients in turns, and ρ − 1."""
+    def phases(self, lines: Lines) -> Array:
+        """The Legendre coefficients of the gain in each phase, in turns."""
+        return self.layout.panels.legendre(self.viewer.turns(lines) - self.reference.turns)[:3].ravel()
+
+    def amplitudes(self, lines: Lines) -> Array:
+        """The norm, then ρ − 1."""
         layout, panels = self.layout, self.layout.panels
         view = self.viewer(lines.select(layout.index), layout.sign)
-        ratios = (
-            panels.ratio(view.amplitude, self.reference.amplitude),
-            panels.ratio(layout.overlaps(view), self.overlaps),
-        )
-        rho = np.concatenate(ratios, axis=1).T - 1
-        phases = panels.legendre(view.turns - self.reference.turns)[:3]
-        return (
-            panels.norms(view).sum(keepdims=True)[0],
-            phases.ravel(),
-            np.stack([rho.real, rho.imag], 1).ravel(),
-        )
+        of_lines = panels.ratio(view.amplitude, self.reference.amplitude)
+        rho = np.c_[of_lines, panels.ratio(layout.overlaps(view), self.overlaps)].T - 1
+        return np.r_[panels.norms(view).sum(), np.stack([rho.real, rho.imag], 1).ravel()]
 
     def phase_error(self, misfit: Array) -> Array:
         """By point and panel: the norm of the template's error up to the end of that panel."""
@@ -130,51 +128,63 @@ def _fit(
     points: Array,
     tolerance: float,
 ) -> tuple[Array, Array, Fit, Fit]:
-    """Add terms until each point is predicted well by the others."""
-    samples, dimensions = [departures(lines) for lines in probes], points.shape[1]
-    harmonics = max(1, int(np.abs(departures.layout.index[:, 0]).max()))
-    most = min(_MAX_TERMS, _MAX_NUMBERS // (2 * sum(map(len, samples[0]))))
-    powers, spare, first_bad = powers_up_to(2, dimensions), region.points(2 * _MAX_TERMS + 40)[_PROBES:], 0
-    previous = np.inf
+    """The polynomials' terms, and the fits of the norm, the phases and ρ."""
+    points, d = np.r_[points, region.points(2 * _MAX_TERMS + 40)[_PROBES:]], departures
+    harmonics, xi = max(1, int(np.abs(d.layout.index[:, 0]).max())), region.coordinates(points)
+    phases: dict[int, Array] = {}
 
-    def excess(norm: Array, phase: Array, ratio: Array) -> Array:
-        """Errors over what is allowed, by point, up to the end of each panel."""
-        worst = np.maximum(2 * departures.phase_error(phase), departures.ratio_error(ratio) / 2)
-        worst[:, -1] = np.maximum(worst[:, -1], np.abs(norm[:, 0]) / 4)
-        return worst / tolerance
+    def lines_at(i: int) -> Lines:
+        lines = probes[i] if i < len(probes) else template.lines(points[i], harmonics)
+        phases[i] = d.phases(lines)
+        return lines
 
-    while (
-        len(powers) <= most
-        and 2 * len(powers) + 4 <= len(points) + len(spare)
-        and powers.max() <= _MAX_DEGREE
-    ):
-        extra, spare = np.split(spare, [max(0, 2 * len(powers) + 4 - len(points))])
-        samples += [departures(template.lines(x, harmonics)) for x in extra]
-        points = np.r_[points, extra]
-        norm, phase, ratio = values = [np.array(column) for column in zip(*samples, strict=True)]
-        fits = LeastSquares(design(region.coordinates(points), powers))
-        errors = excess(*map(fits.misfit, values)).max(axis=0)
+    def phases_at(i: int) -> Array:
+        if i not in phases:
+            lines_at(i)
+        return phases[i]
+
+    def amplitude_error(misfit: Array) -> Array:
+        error = d.ratio_error(misfit[:, 1:]) / 2
+        error[:, -1] = np.maximum(error[:, -1], np.abs(misfit[:, 0]) / 4)
+        return error
+
+    # Phases need the higher degree, but cost little, as they need no detector response.
+    job = xi, len(probes), tolerance, d.layout.panels.edges
+    few, by_few, amplitudes = _converge(lambda i: d.amplitudes(lines_at(i)), amplitude_error, *job)
+    many, by_many, turns = _converge(phases_at, lambda misfit: 2 * d.phase_error(misfit), *job)
+    ratio = by_few.compress(
+        amplitudes[:, 1:], np.sqrt(d.ratio_scale), lambda r: d.ratio_error(r).max() < tolerance
+    )
+    phase = by_many.compress(turns, d.phase_scale, lambda r: d.phase_error(r).max() < tolerance / 10)
+
+    powers, place = np.unique(np.r_[few, many], axis=0, return_inverse=True)
+    from_few, from_many = np.hsplit(np.eye(len(powers))[:, place], [len(few)])
+    return (
+        powers,
+        from_few @ by_few.inverse @ amplitudes[:, :1],
+        Fit(from_many @ phase.coefficients, phase.basis),
+        Fit(from_few @ ratio.coefficients, ratio.basis),
+    )
+
+
+def _converge(
+    value_at: Callable[[int], Array], error: Callable[[Array], Array], xi: Array, fewest: int, tolerance: float,
+    edges: Array,
+) -> tuple[Array, LeastSquares, Array]:  # fmt: skip
+    """Add terms, and points from `xi`, until the value at each point is predicted well by the others."""
+    values, powers = [value_at(i) for i in range(fewest)], powers_up_to(2, xi.shape[1])
+    most = min(_MAX_TERMS, _MAX_NUMBERS // (2 * len(values[0])), len(xi) // 2 - 2)
+    previous, first_bad = np.inf, 0
+    while len(powers) <= most and powers.max() <= _MAX_DEGREE:
+        values += [value_at(i) for i in range(len(values), 2 * len(powers) + 4)]
+        table, fits = np.array(values), LeastSquares(design(xi[: len(values)], powers))
+        worst = error(fits.misfit(table)).max(axis=0)  # up to the end of each panel
         # A small error that more terms do not lower is the model's own rounding, which no fit can follow.
-        if errors[-1] < 1 or 0.7 * previous < errors[-1] < _ROUNDING / tolerance:
-            return (
-                powers,
-                fits.inverse @ norm,
-                fits.compress(
-                    phase, departures.phase_scale, lambda r: departures.phase_error(r).max() < tolerance / 10
-                ),
-                fits.compress(
-                    ratio,
-                    np.sqrt(departures.ratio_scale),
-                    lambda r: departures.ratio_error(r).max() < tolerance,
-                ),
-            )
-        first_bad, everything = (
-            int(np.argmax(errors >= 1)),
-            powers_up_to(int(powers.sum(axis=1).max()) + 1, dimensions, _EVEN_TERMS),
+        if worst[-1] < tolerance or 0.7 * previous < worst[-1] < _ROUNDING:
+            return powers, fits, table
+        previous, first_bad = worst[-1], int(np.argmax(worst >= tolerance))
+        everything = powers_up_to(int(powers.sum(axis=1).max()) + 1, xi.shape[1], _EVEN_TERMS)
+        powers = (
+            everything if len(everything) else grown(powers, error(fits.inverse @ table)[:, -1] / tolerance)
         )
-        previous = errors[-1]
-        if len(everything):
-            powers = everything
-        else:  # some parameters need a far higher degree than others
-            powers = grown(powers, excess(*(fits.inverse @ column for column in values))[:, -1])
-    raise TooWide(departures.layout.panels.edges[first_bad])
+    raise TooWide(edges[first_bad])

@@ -85,6 +85,11 @@ class Viewer:
         self._geometry = product.detector.geometry(product.channels, t)
         self._sky: tuple[float, float] | None = None
 
+    def turns(self, lines: Lines) -> Array:
+        """The three phases, over 2π, as they reach the detector."""
+        lead = self._geometry.constellation.lead(lines.source.theta_S, lines.source.phi_S, self.t)
+        return lines.phases(self.t + lead) / (2 * np.pi)
+
     def __call__(self, lines: Lines, sign: Array | float = 1.0) -> View:
         """A line whose `sign` is −1 is given as its complex conjugate, at minus its frequency."""
         sky = lines.source.theta_S, lines.source.phi_S
@@ -110,4 +115,4 @@ class Viewer:
         blur = np.abs(np.gradient(f, axis=0)) / 2 + 1e-3 * f + 1e-12
         inside = (1 + np.tanh(np.minimum(f - low, high - f) / blur)) / 2
         weight = np.sqrt(inside / self.product.psd(np.clip(f, low, high)))
-        return View(lines.phases(terms.tau) / (2 * np.pi), frequency * sign, amplitude, amplitude * weight)
+        return View(self.turns(lines), frequency * sign, amplitude, amplitude * weight)
