@@ -120,9 +120,14 @@ def _likelihood(settings: Settings, path: str) -> None:
         plane = surface(peaks[0] + x[:, None] * along + x[:, None, None] * across)
         mesh = image.pcolormesh(x, x, np.ma.masked_invalid(plane), cmap="cividis", rasterized=True)
         for mode, mark in zip(modes, marks.T, strict=False):
-            arrow = {"arrowstyle": "-", "color": "white"}
+            arrow = {"arrowstyle": "-", "color": "black"}
             image.annotate(
-                f"{mode.ln_l:.0f}", mark, (8, 22), textcoords="offset points", color="white", arrowprops=arrow
+                f"{mode.ln_l:.0f}",
+                mark,
+                (8, 22),
+                textcoords="offset points",
+                bbox={"fc": "white", "lw": 0},
+                arrowprops=arrow,
             )
         image.set(xlabel="standard deviations from the peak", ylabel="standard deviations across")
         image.set_title(f"Through the three highest; SNR {settings['snr']:g}")
