@@ -43,7 +43,7 @@ def main(seeds):
         print(f"  found in {found} of {seeds} seeds, {extra} with a false second source")
         print(f"  a search takes {np.median(seconds):.2f} s, at most {max(seconds):.2f} s")
 
-        for seed in (1, 2, 3):
+        for seed in (1, 2):
             posterior, cpu = timed(el.blind_posterior, long_data(name, noise_seed=seed), mass_class, seed)
             table = posterior.diagnostics
             print(

@@ -88,4 +88,4 @@ mldc:
     injections: 200
     mass_class: medium
     priors: { nu0: [2.9e-4, 3.5e-4], distance: [0.15, 0.35] }
-    sampler: { burn_in: 400, steps: 400 }
+    sampler: { burn_in: 300, steps: 250, walkers: 64 }

@@ -73,7 +73,7 @@ def _marginals(path: str, title: str, by_spectrum: dict[str, Posterior], true: "
                 )
             axes.axvline(tabulated(name, getattr(true, name))[1], label="truth", **_TRUTH)
             axes.set(xlabel=LABELS[name], yticks=[], ylim=(0, None))
-            axes.xaxis.set_major_locator(MaxNLocator(4))
+            axes.xaxis.set_major_locator(MaxNLocator(2 if name == "nu0" else 3))
             axes.ticklabel_format(axis="x", useOffset=False)
         key.legend(*axes.get_legend_handles_labels(), loc="center left").set_in_layout(False)
         key.axis("off")
@@ -86,7 +86,10 @@ def sky(settings: Settings, inputs: Paths, outputs: Paths) -> None:
     table = (
         pd.read_csv(inputs.table, dtype={"source": str}).query("origin == 'this study'").dropna(subset="ln_l")
     )
-    rows = {row["id"]: row["source"] for row in settings["rows"]}
+    often = sorted(
+        settings["rows"], key=lambda row: -(table.source == row["id"]).sum()
+    )  # these get the best colours
+    rows = {row["id"]: row["source"] for row in often}
     count = len(inputs.stretches)
     across = min(count, 4)
     down = -(-count // across)
@@ -100,7 +103,9 @@ def sky(settings: Settings, inputs: Paths, outputs: Paths) -> None:
                 colour, marker = COLOURS[i % len(COLOURS)], MARKERS[i % len(MARKERS)]
                 for index in here[here.source == name].candidate:
                     phi, theta = (samples[f"{index:.0f}.{angle}"][::2] for angle in ("phi_S", "theta_S"))
-                    axes.plot(phi, theta, marker, color=colour, markersize=1.5, alpha=0.5, markeredgewidth=0)
+                    axes.plot(
+                        phi, theta, ".x+12"[i % 5], color=colour, markersize=2 + i % 5, markeredgewidth=0.4
+                    )
                 style = {"color": colour, "markersize": 7, "markeredgecolor": "black", "zorder": 3}
                 axes.plot(source["phi_S"] % (2 * np.pi), source["theta_S"], marker, label=name, **style)
             axes.set(xlim=(0, 2 * np.pi), ylim=(np.pi, 0))

@@ -69,7 +69,7 @@ def _several(rows: pd.DataFrame) -> tuple[bool, str]:
     return good.source.nunique() > 1, (
         f"{good.source.nunique()} of {rows.source.nunique()} sources found, in {len(good)} of {len(found)} detections, "
         f"with overlaps {span(good.overlap_AE, '.2f')}; "
-        f"the loudest miss has SNR {rows[rows.ln_l.isna()].true_snr.max():.1f}"
+        f"never found: {', '.join(sorted(set(rows.source.dropna()) - set(good.source))) or 'none'}"
     )
 
 
@@ -125,7 +125,7 @@ CLAIMS = (
     Claim(
         "several_sources_stretch_by_stretch",
         "Searches of single weeks can pick several EMRIs out of one data set",
-        "two or more sources are found with overlap above 0.8; round 4's sources are unknown, so others stand in",
+        "two or more sources are found with overlap above 0.8; round 4's are unknown, so others stand in; low masses are not sought",
         "figures/mldc_sky.png",
         lambda t: t["stretches"].query("origin == 'this study'"),
         _several,
