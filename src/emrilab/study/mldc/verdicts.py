@@ -125,7 +125,7 @@ CLAIMS = (
     Claim(
         "several_sources_stretch_by_stretch",
         "Searches of single weeks can pick several EMRIs out of one data set",
-        "two or more sources are found with overlap above 0.8; round 4's are unknown, so others stand in; low masses are not sought",
+        "two or more are found with overlap above 0.8; others stand in for round 4's, and low masses are not sought",
         "figures/mldc_sky.png",
         lambda t: t["stretches"].query("origin == 'this study'"),
         _several,
