@@ -110,7 +110,7 @@ class InnerProduct:
 
     @cached_property
     def window_power(self) -> float:
-        """The mean square of the window: the share of a steady signal's SNR², or of noise, that it keeps."""
+        """The mean square of the window, over the data and the zeros that pad them: the noise power that it keeps."""
         return float(np.sum(self._sampled_window**2) / self.dt * self.df)
 
     def whiten(self, series: Array) -> Array:

@@ -82,7 +82,7 @@ def _marginals(path: str, title: str, by_spectrum: dict[str, Posterior], true: "
 
 
 def sky(settings: Settings, inputs: Paths, outputs: Paths) -> None:
-    """A panel a stretch. Each detection has the marker of the true source that it matches best."""
+    """A panel a stretch. Each detection has the colour of the true source that it matches best."""
     table = (
         pd.read_csv(inputs.table, dtype={"source": str}).query("origin == 'this study'").dropna(subset="ln_l")
     )

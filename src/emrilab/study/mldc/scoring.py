@@ -31,7 +31,7 @@ def inject(row: Settings, duration: float, noise_seed: int | None = None, **opti
 
 def snr(h: Array, product: InnerProduct) -> float:
     """The SNR of whitened spectra as the MLDC counts it, with the power that the window takes put back."""
-    return float(np.sqrt(dot(h, h) / product.window_power))
+    return float(np.sqrt(dot(h, h) / product.window_power * product.samples / product.length))
 
 
 def agreement(g: Array, h: Array, product: InnerProduct) -> dict[str, float]:
