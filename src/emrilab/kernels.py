@@ -10,12 +10,16 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from emrilab.provenance import code_hash
 
+# Without inlining, a kernel calls one copy of a helper when fresh and another when loaded from the
+# cache, and with reordered arithmetic their last digits differ.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True}
+
 
 def _compile(function: Any, fastmath: set[str]) -> Any:
     # numba notices edits to a kernel's own file only. Its cache files are named after the
     # function, so a hash in that name retires them when anything the kernel may call changes.
     function.__qualname__ += "_" + code_hash(function.__module__.split(".")[1])
-    return numba.njit(cache=True, error_model="numpy", fastmath=fastmath)(function)
+    return numba.njit(cache=True, fastmath=fastmath, **_OPTIONS)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -30,7 +34,7 @@ def vector_kernel(function: Callable[..., Any]) -> Any:
 
 def formula(function: Callable[..., Any]) -> Any:
     """Leave a function as plain Python, and let kernels call it too."""
-    return register_jitable(error_model="numpy")(function)
+    return register_jitable(**_OPTIONS)(function)
 
 
 def _series(terms: int, dtype: type) -> tuple[tuple[Any, Any], ...]:

@@ -12,7 +12,9 @@ from emrilab.constants import Array
 
 
 def _normal_scores(x: Array) -> Array:
-    _, where, counts = np.unique(x, return_inverse=True, return_counts=True)
+    # Repeated points must tie, though their last digits can differ from one compilation to the next.
+    rounded = np.round((x - x.mean()) / (x.std() + 1e-300), 5)
+    _, where, counts = np.unique(rounded, return_inverse=True, return_counts=True)
     return ndtri((np.cumsum(counts) - counts / 2) / x.size)[where].reshape(x.shape)
 
 

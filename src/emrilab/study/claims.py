@@ -22,7 +22,7 @@ class Claim(NamedTuple):
     test: Callable[[list[Outcome]], tuple[bool, str]]
 
 
-def _span(values: Iterable[float], form: str = ".1f") -> str:
+def span(values: Iterable[float], form: str = ".1f") -> str:
     texts = [format(value, form) for value in sorted(values)]
     return (
         "not measured" if not texts else texts[0] if texts[0] == texts[-1] else f"{texts[0]} to {texts[-1]}"
@@ -35,8 +35,8 @@ def _confusion(outcomes: list[Outcome]) -> tuple[bool, str]:
     )
     wrong = sum(ln_b > STRONG for ln_b in kerr) + sum(ln_b < STRONG for ln_b in bumpy)
     return wrong > 0, (
-        f"{wrong} of {len(outcomes)} signals misjudged; ln B is {_span(kerr)} for Kerr signals "
-        f"and {_span(bumpy)} for bumpy ones"
+        f"{wrong} of {len(outcomes)} signals misjudged; ln B is {span(kerr)} for Kerr signals "
+        f"and {span(bumpy)} for bumpy ones"
     )
 
 
@@ -44,7 +44,7 @@ def _precision(outcomes: list[Outcome]) -> tuple[bool, str]:
     claimed, table = {"M": 1e-6, "mu": 1e-5, "a": 1e-4}, tables.parameters(outcomes)
     table = table[table.parameter.isin(list(claimed))]
     relative = ((table.high_95 - table.low_95) / 2 / table.truth).groupby(table.parameter, sort=False)
-    widths = ", ".join(f"{name} {_span(values, '.1e')}" for name, values in relative)
+    widths = ", ".join(f"{name} {span(values, '.1e')}" for name, values in relative)
     holds = len(table) > 0 and all(values.min() < 10 * claimed[name] for name, values in relative)
     return (
         holds,
@@ -57,8 +57,8 @@ def _bias(outcomes: list[Outcome]) -> tuple[bool, str]:
     worst = table.bias_in_sd.abs().groupby(table.injection).max()
     found = [o.comparison.kerr.snr["matched_filter"] for o in outcomes]
     return bool(worst.min() > 4 and min(found) > 8), (
-        f"the Kerr fit is off by {_span(worst, '.0f')} standard deviations, at matched-filter SNR {_span(found)} "
-        f"and overlap {_span((o.injection['overlaps']['kerr'] for o in outcomes), '.2f')}"
+        f"the Kerr fit is off by {span(worst, '.0f')} standard deviations, at matched-filter SNR {span(found)} "
+        f"and overlap {span((o.injection['overlaps']['kerr'] for o in outcomes), '.2f')}"
     )
 
 
@@ -66,8 +66,8 @@ def _snr_loss(outcomes: list[Outcome]) -> tuple[bool, str]:
     loss = [100 * (1 - o.injection["overlaps"]["bumpy"]) for o in outcomes]
     fainter = [100 * (1 - o.comparison.bumpy.snr["template_norm"] / o.injection["snr"]) for o in outcomes]
     return 10 <= sum(loss) / len(loss) <= 20, (
-        f"the best template loses {_span(loss)}% of the SNR; "
-        f"at the same distance its own norm is {_span(fainter)}% lower"
+        f"the best template loses {span(loss)}% of the SNR; "
+        f"at the same distance its own norm is {span(fainter)}% lower"
     )
 
 
@@ -75,7 +75,7 @@ def _false_bump(outcomes: list[Outcome]) -> tuple[bool, str]:
     ln_b = [o.comparison.ln_b for o in outcomes]
     return max(
         ln_b
-    ) > 0, f"ln B is {_span(ln_b)} for Kerr NK signals at SNR {_span(o.label['snr'] for o in outcomes)}"
+    ) > 0, f"ln B is {span(ln_b)} for Kerr NK signals at SNR {span(o.label['snr'] for o in outcomes)}"
 
 
 CLAIMS = (

@@ -66,7 +66,7 @@ def score(best: Candidate, data: "el.Data", signal: "el.Data", true: "el.Source"
         "ln_l": best.ln_l,
         "threshold": threshold,
         "detected": best.ln_l >= threshold,
-        "frequency_error_bins": error,
+        "frequency_error_bins": round(error, 3),
         "found": best.ln_l >= max(threshold, true_ln_l - SHORTFALL) and error < 1,
     } | agreement(waveform(best, product), h, product)
 

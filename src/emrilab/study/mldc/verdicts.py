@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from emrilab.study import tables
-from emrilab.study.claims import _span as span
+from emrilab.study.claims import span as span
 from emrilab.study.jobs import Paths, Settings
 
 Tables = dict[str, pd.DataFrame]
