@@ -1,7 +1,6 @@
 # For `snakemake --sdm conda`. The package itself is the one that Snakemake was started with.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
