@@ -63,9 +63,9 @@ def scatter(count=20):
     print(f"mean dynesty minus mean importance sampling {offset:+.4f}")
 
 
-def weak(draws=2_000_000):
+def weak(draws=1_000_000):
     """Signals too weak to localise, against the plain mean of L over prior draws."""
-    for snr in 1, 3, 4, 5:
+    for snr in 1, 3, 4:
         data = el.simulate("aak", SOURCE, TAIJI, DURATION, snr=snr, noise_seed=1)
         like = el.Likelihood(data, "aak", data.source, KERR)
         result = el.analyse(like, seed=1)

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -66,9 +67,10 @@ def test_someone_elses_configuration_is_left_alone(tmp_path):
 )
 def test_slurm_gives_the_local_tables(tmp_path):
     local, remote = copy(tmp_path / "local"), copy(tmp_path / "remote")
-    with cluster():
+    with cluster(), ThreadPoolExecutor() as pool:
+        meanwhile = pool.submit(snakemake, local)
         assert "submitted with SLURM jobid" in snakemake(remote, "--profile", "slurm")
-        snakemake(local)
+        meanwhile.result()
     tables = sorted(path.relative_to(local) for path in local.glob("results/tables/*.csv"))
     assert len(tables) > 6
     for table in tables:
