@@ -13,9 +13,8 @@ report: "workflow/report/study.rst"
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/analyses.smk"
-include: "workflow/rules/tables.smk"
-include: "workflow/rules/figures.smk"
-include: "workflow/rules/as_published.smk"
+include: "workflow/rules/ensembles.smk"
+include: "workflow/rules/beyond.smk"
 
 
 MLDC_OUTPUTS = []
@@ -24,6 +23,10 @@ if WITH_MLDC:
     include: "workflow/rules/mldc.smk"
 
 
+include: "workflow/rules/targets.smk"
+include: "workflow/rules/tables.smk"
+include: "workflow/rules/figures.smk"
+include: "workflow/rules/as_published.smk"
 include: "workflow/rules/page.smk"
 
 

@@ -29,12 +29,16 @@ detector:
   name: taiji # or lisa
   orbit: equal # or kepler, whose arms flex, or the path of an orbit file
   tdi: 2
+  galaxy: false # the paper leaves out the confusion noise of Galactic binaries
 
 data:
   duration: 15768000 # seconds: half a year
   dt: 15 # lines above 0.4/dt are not analysed
   channels: A # AE adds the second science channel
   noise_seed: 1 # one draw serves all rows; null for no noise
+
+# A Python file of your own that plugs in deviations, beside eps2, dipole and migration.
+deviations: null
 
 # The model that both hypotheses use. The Kerr one samples these priors without eps2.
 # Beside [low, high] there are log-uniform(low, high), normal(mean, sd) and isotropic; null drops one.
@@ -62,6 +66,41 @@ as_published:
   seeds: 4
   live_points: 500
   max_calls: 1000000
+
+# Further targets outside the default study, which docs/beyond.md explains.
+ensembles:
+  draws: 1000
+  snrs: [10, 20, 30, 50, 75, 100, 150, 200, 300] # beside those of the injections
+  blind_draws: 8 # by the full analysis, where the signal is too weak for the shortcut
+  checks: 4 # draws of each signal that the full analysis repeats
+  seed: 1000
+pp: { injections: 200, distance: [0.4, 1.2] }
+forecasts:
+  waveform: nk
+  snr: 50
+  maps:
+    - { M: [0.7e+6, 1.0e+6, 2.0e+6, 4.0e+6], a: [0.2, 0.4, 0.6, 0.9] }
+    - { e0: [0.1, 0.25, 0.4, 0.55], duration: [3942000, 7884000, 15768000, 31536000] }
+all_parameters:
+  injections: { waveform: [aak, nk], eps2: [0, 0.01], snr: [50], channels: [AE] }
+  priors: # beside the four above. The search holds p0, e0, iota0, the sky, the spin and the distance at their medians.
+    p0: [9.75, 10.25]
+    e0: [0.23, 0.27]
+    iota0: [0.63, 0.93]
+    Phi0: [-3.14159265, 3.14159265]
+    gamma0: [-1.57079632, 1.57079632] # a turn by pi changes no waveform
+    alpha0: [-3.14159265, 3.14159265]
+    theta_S: isotropic(0.55, 1.1)
+    phi_S: [0.25, 0.85]
+    theta_K: isotropic(0, 0.9)
+    phi_K: [-1.0, 1.3]
+    distance: log-uniform(0.3, 2)
+galaxy:
+  injections: { waveform: [aak], detector: [taiji, lisa], galaxy: [false, true], eps2: [0, 0.01], distance: [0.25] }
+environment:
+  snr: 50
+  sizes: { migration: [0.002, 0.01, 0.02], dipole: [0.002, 0.01, 0.02] }
+  priors: { migration: [-0.05, 0.05], dipole: [-0.05, 0.05] }
 
 # The study of Ali, Christensen, Meyer and Röver. docs/mldc.md explains every key.
 mldc:

@@ -11,6 +11,16 @@ as_published:
   seeds: 2
   live_points: 50
   max_calls: 10000
+ensembles: { draws: 20, snrs: [60], blind_draws: 0, checks: 1 }
+pp: { injections: 2, distance: [0.1, 0.15] }
+forecasts:
+  maps: [{ M: [1.0e+6, 2.0e+6], a: [0.6] }]
+all_parameters:
+  injections: { waveform: [aak], eps2: [0], snr: [80] }
+galaxy:
+  injections: { detector: [lisa], galaxy: [true], eps2: [0], distance: [0.04] }
+environment:
+  sizes: { migration: [0.02], dipole: null }
 mldc:
   duration: 604800
   searches: ["1B.3.2", "EMRI-1-2"]

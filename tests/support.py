@@ -22,7 +22,7 @@ SUITE_MASS = 4.925492321898863e-6 / el.constants.SOLAR_MASS_SECONDS  # the suite
 def suite(name):
     """A reference source of the Kludge Suite, and its arrays."""
     arrays = np.load(DATA / f"suite_{name}.npz")
-    same = {key: float(arrays[key]) for key in vars(SOURCE) if key in arrays}
+    same = {key: float(arrays[key]) for key in SOURCE.values if key in arrays}
     masses = {key: same[key] * SUITE_MASS for key in ("M", "mu")}
     return el.Source(**same | masses, distance=float(arrays["D"])), arrays
 

@@ -170,7 +170,7 @@ def test_the_rates_fix_the_orbit(a, p, e, Y):
         (lambda: el.polarizations("nk", SOURCE, [0], rules="mldc"), "model for the MLDC's rules 'nk'"),
         (lambda: el.Source.from_frequency(-1e-4, M=1e6, e0=0.2), "nu0"),
         (lambda: el.detector("mldc", tdi=2), "tdi"),
-        (lambda: el.detector("lisa", galaxy=True), "galaxy"),
+        (lambda: el.detector("mldc", galaxy="yes"), "galaxy"),
         (lambda: simulate(detector=el.detector("taiji"), response="lfa"), "response"),
         (lambda: el.Data({"A": np.zeros(2000)}, 15, MLDC, units="metres"), "units"),
         (lambda: long_data("1B.3.2").stretch(1e6, 1e6), "duration"),

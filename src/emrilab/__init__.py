@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from emrilab import constants
+from emrilab.orbits.deviations import Rates, deviation, power_law
 from emrilab.provenance import VERSION as __version__
 from emrilab.source import Source
 from emrilab.validation import InputError
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from emrilab.inference.blind import blind_search
     from emrilab.inference.blind_posterior import blind_posterior
     from emrilab.inference.comparison import compare
+    from emrilab.inference.ensembles import ensemble
+    from emrilab.inference.fisher import fisher
+    from emrilab.inference.full import analyse_full, locate
     from emrilab.inference.modes import search
     from emrilab.inference.result import Result
     from emrilab.likelihood.fast import Likelihood
@@ -30,11 +34,15 @@ _HOMES = {
     "Likelihood": "likelihood.fast",
     "Result": "inference.result",
     "analyse": "inference.analysis",
+    "analyse_full": "inference.full",
     "blind_posterior": "inference.blind_posterior",
     "blind_search": "inference.blind",
     "compare": "inference.comparison",
     "detector": "detectors.instrument",
+    "ensemble": "inference.ensembles",
+    "fisher": "inference.fisher",
     "load": "study.loading",
+    "locate": "inference.full",
     "polarizations": "waveforms.models",
     "read_data": "data.readers",
     "search": "inference.modes",
@@ -46,17 +54,24 @@ __all__ = [
     "Data",
     "InputError",
     "Likelihood",
+    "Rates",
     "Result",
     "Source",
     "__version__",
     "analyse",
+    "analyse_full",
     "blind_posterior",
     "blind_search",
     "compare",
     "constants",
     "detector",
+    "deviation",
+    "ensemble",
+    "fisher",
     "load",
+    "locate",
     "polarizations",
+    "power_law",
     "read_data",
     "search",
     "simulate",

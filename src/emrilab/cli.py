@@ -130,7 +130,7 @@ def _waveform(options: argparse.Namespace) -> None:
         columns = {"t": data.t} | data.channels
     else:
         t = np.arange(0, row["duration"], row["dt"])
-        h_plus, h_cross = el.polarizations(row["waveform"], el.Source(**row["source"]), t)
+        h_plus, h_cross = el.polarizations(row["waveform"], el.Source.of(row["source"]), t)
         columns = {"t": t, "h_plus": h_plus, "h_cross": h_cross}
     with files.atomic(options.output) as draft:
         pd.DataFrame(columns).to_csv(draft, index=False)
@@ -155,7 +155,7 @@ def _search(options: argparse.Namespace) -> None:
             raise el.InputError("--mass-class takes no --prior, --source, --template or --output")
         data = el.read_data(options.data, el.detector("mldc"), options.channels, options.dt, options.group)
         found = el.blind_search(data, options.mass_class, seed=options.seed or 0)
-        table = pd.DataFrame([{"ln_l": candidate.ln_l} | vars(candidate.source) for candidate in found])
+        table = pd.DataFrame([{"ln_l": candidate.ln_l} | candidate.source.values for candidate in found])
         return print(table.T.to_string(header=False) if found else "not detected")
     like, sampler = _likelihood(options)
     modes = el.search(like, sampler["seed"], sampler["searches"])
@@ -193,13 +193,15 @@ def _row(options: argparse.Namespace) -> dict[str, Any]:
 def _likelihood(options: argparse.Namespace) -> tuple["el.Likelihood", dict[str, Any]]:
     config = _config(options)
     values = config.values
-    detector = config.detector(values["detector"]["name"])
+    detector = config.detector({})
     data = el.read_data(options.data, detector, options.channels, options.dt, options.group)
     # A file of ours records the source that was injected; options still have the last word.
     changed = {
         name: values["source"][name] for name in values["source"] if name.lower() in _pairs(options.source)
     }
-    fixed = data.source.replace(**{"eps2": 0} | changed) if data.source else el.Source(**values["source"])
+    fixed = (
+        data.source.without_deviations().replace(**changed) if data.source else el.Source.of(values["source"])
+    )
     return el.Likelihood(data, values["template"], fixed, values["priors"]), dict(values["sampler"])
 
 

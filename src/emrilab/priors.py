@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from emrilab.constants import Array
-from emrilab.source import PARAMETERS, parameter
+from emrilab.source import parameter, parameter_names
 from emrilab.validation import InputError, choice, number
 
 Specification = str | Sequence[float]
@@ -78,7 +78,7 @@ class Priors:
         self.each = {}
         for name, specification in specifications.items():
             try:
-                self.each[name] = _parse(choice("parameter", name, PARAMETERS), specification)
+                self.each[name] = _parse(choice("parameter", name, parameter_names()), specification)
             except InputError as error:
                 raise InputError(f"prior of {name}: {error}") from None
         self.names = tuple(self.each)
@@ -90,6 +90,11 @@ class Priors:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    def specifications(self) -> dict[str, Specification]:
+        """What makes these priors again."""
+        return {name: prior.specification for name, prior in self.each.items()}
 
     def from_unit(self, u: Array) -> Array:
         # Rounding must not take a face of the cube outside the prior.

@@ -1,7 +1,8 @@
 """The parameters of an extreme-mass-ratio inspiral."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from emrilab.constants import GIGAPARSEC_SECONDS, SOLAR_MASS_SECONDS
@@ -20,6 +21,7 @@ _RANGES: dict[str, tuple[float, float, str]] = {
     "eps2": (-1, 1, "[]"),
 }
 MAX_MASS_RATIO = 0.01
+DEVIATIONS: dict[str, Callable[..., Any]] = {}  # by the parameter that scales each; see orbits/deviations.py
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Source:
     theta_K, phi_K: colatitude and longitude of the spin
     distance: luminosity distance in Gpc
     eps2: size of the bump in the metric; zero is Kerr
+    deviations: the sizes of any other deviations, as {name: size}; each is then an attribute too
     """
 
     M: float
@@ -54,14 +57,32 @@ class Source:
     phi_K: float
     distance: float
     eps2: float = 0.0
+    deviations: Any = ()
 
     def __post_init__(self) -> None:
         for name in PARAMETERS:
             object.__setattr__(self, name, parameter(name, getattr(self, name)))
+        # Any name will do here, so that a stored result opens without the plug-in that made it.
+        sizes = {name: number(name, size) for name, size in dict(self.deviations).items()}
+        for name in sizes.keys() & set(PARAMETERS):
+            raise InputError(f"deviations: give {name} as an argument of its own")
+        object.__setattr__(self, "deviations", tuple(sorted(item for item in sizes.items() if item[1])))
         if self.mass_ratio > MAX_MASS_RATIO:
             raise InputError(
                 f"mu = {self.mu:g} is more than {MAX_MASS_RATIO:g} of M = {self.M:g}: not an extreme mass ratio"
             )
+
+    def __getattr__(self, name: str) -> float:
+        sizes = dict.fromkeys(DEVIATIONS, 0.0) | dict(vars(self).get("deviations", ()))
+        if name not in sizes:
+            raise AttributeError(f"a Source has no parameter {name!r}")
+        return sizes[name]
+
+    @classmethod
+    def of(cls, values: Mapping[str, float]) -> Self:
+        """The source that has these `values`."""
+        own = {name: value for name, value in values.items() if name in PARAMETERS}
+        return cls(**own, deviations={name: value for name, value in values.items() if name not in own})
 
     @classmethod
     def from_frequency(cls, nu0: float, **others: float) -> Self:
@@ -72,7 +93,21 @@ class Source:
 
     def replace(self, **changes: float) -> Self:
         """A copy with some parameters changed."""
-        return replace(self, **changes)
+        return self.of(self.values | {name: parameter(name, value) for name, value in changes.items()})
+
+    def without_deviations(self) -> Self:
+        """The same source in vacuum general relativity."""
+        return self.of({name: getattr(self, name) for name in PARAMETERS if name != "eps2"})
+
+    @property
+    def is_kerr(self) -> bool:
+        """Whether it has no deviation."""
+        return not (self.eps2 or self.deviations)
+
+    @property
+    def values(self) -> dict[str, float]:
+        """The parameters by name, with those deviations that are not zero."""
+        return {name: getattr(self, name) for name in PARAMETERS} | dict(self.deviations)
 
     @property
     def mass_ratio(self) -> float:
@@ -94,7 +129,12 @@ class Source:
         return self.mu * SOLAR_MASS_SECONDS / (self.distance * GIGAPARSEC_SECONDS)
 
 
-PARAMETERS = tuple(field.name for field in fields(Source))
+PARAMETERS = tuple(field.name for field in fields(Source))[:-1]
+
+
+def parameter_names() -> tuple[str, ...]:
+    """The parameters of every source, then the deviations that are plugged in."""
+    return tuple(dict.fromkeys([*PARAMETERS, *DEVIATIONS]))
 
 
 def kepler_frequency(M: Any, p: Any, e: Any) -> Any:
@@ -104,4 +144,4 @@ def kepler_frequency(M: Any, p: Any, e: Any) -> Any:
 
 def parameter(name: str, value: float | None) -> float:
     """`value` as a float, if `name` is a source parameter and may take that value."""
-    return number(choice("parameter", name, PARAMETERS), value, *_RANGES.get(name, ()))
+    return number(choice("parameter", name, parameter_names()), value, *_RANGES.get(name, ()))

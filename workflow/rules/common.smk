@@ -8,17 +8,21 @@ from snakemake.exceptions import WorkflowError
 sys.path.insert(0, str(Path(workflow.basedir, "src")))
 
 import emrilab
+from emrilab.inference.hypotheses import HYPOTHESES
+from emrilab.study.beyond.settings import Beyond
 from emrilab.study.captions import described
 from emrilab.study.jobs import job
 from emrilab.study.project import WORKFLOW
 from emrilab.study.resources import needs
-from emrilab.study.settings import HYPOTHESES, Study
+from emrilab.study.settings import Study
 
 try:
     study = Study(config, workflow.configfiles, WORKFLOW / "workflow/schemas")
+    beyond = Beyond(study)
 except emrilab.InputError as error:
     raise WorkflowError(str(error)) from None
 config["package"] = emrilab.__file__  # for jobs in a conda environment, where it is not installed
+config["deviations"] = study.config["deviations"]
 
 WITH_MLDC = study.config.get("mldc") is not None
 ENV = "../../envs/emrilab.yaml"

@@ -1,5 +1,8 @@
-PAGE = "results/index.html"
-SHOWN = [str(path) for path in (*TABLES, *FIGURES, *MLDC_OUTPUTS) if str(path).endswith((".csv", ".png"))]
+SHOWN = [
+    str(path)
+    for path in (*TABLES, *FIGURES, *MLDC_OUTPUTS, *FURTHER_OUTPUTS)
+    if str(path).endswith((".csv", ".png"))
+]
 CSV = [path for path in SHOWN if path.endswith(".csv")]
 PAGE_SETTINGS = {"title": str(study.config.get("title", "emrilab")), "families": study.families}
 
@@ -62,6 +65,13 @@ rule publish:
         job=job("page.publish", {}),
     script:
         SCRIPT
+
+
+onsuccess:
+    if ASKED & set(JOINED) and not Path("results/tables/claims.csv").exists():
+        from emrilab.study.page import render
+
+        render(PAGE_SETTINGS, [path for path in FURTHER_OUTPUTS if Path(path).exists()], [], PAGE)
 
 
 onerror:

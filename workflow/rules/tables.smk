@@ -83,6 +83,7 @@ rule published:
 rule claims:
     input:
         comparisons=COMPARISONS,
+        rates=[rules.error_rates.output.rates] if "ensembles" in JOINED else [],
     output:
         "results/claims/shen.csv",
     log:

@@ -9,32 +9,21 @@ properties:
   source:
     type: object
     additionalProperties: false
-    properties:
-      M: &number { type: number }
-      mu: *number
-      a: *number
-      p0: *number
-      e0: *number
-      iota0: *number
-      gamma0: *number
-      Phi0: *number
-      alpha0: *number
-      theta_S: *number
-      phi_S: *number
-      theta_K: *number
-      phi_K: *number
-      distance: *number
-      eps2: *number
+    description: its properties are the source's parameters, and any deviations that are plugged in
+  deviations: { type: [string, "null"] }
+  tested: { type: [string, "null"] }
   detector:
     type: object
     additionalProperties: false
     properties:
       name: { enum: [taiji, lisa] }
       orbit: { type: string }
-      epoch: *number
+      epoch: &number { type: number }
       spectrum: { type: [string, "null"] }
       kappa: *number
       lambda0: *number
+      galaxy: { type: boolean }
+      years: *number
       tdi: { type: integer, enum: [1, 2] }
   data:
     type: object
@@ -45,9 +34,8 @@ properties:
       channels: { type: [string, array] }
       noise_seed: { type: [integer, "null"], minimum: 0 }
   template: &model { enum: [aak, aak-whole, ak, nk] }
-  priors:
+  priors: &priors
     type: object
-    required: [eps2]
     additionalProperties: { type: [array, string, "null"], items: *number, minItems: 2, maxItems: 2 }
   sampler:
     type: object
@@ -71,4 +59,44 @@ properties:
       seeds: { type: integer, minimum: 1, maximum: 1000 }
       live_points: *live
       max_calls: { type: integer, minimum: 1000 }
+  ensembles:
+    type: object
+    additionalProperties: false
+    properties:
+      draws: { type: integer, minimum: 2, maximum: 100000 }
+      snrs: { type: array, items: &snr { type: number, exclusiveMinimum: 0, maximum: 10000 }, maxItems: 100 }
+      blind_draws: &count { type: integer, minimum: 0, maximum: 10000 }
+      checks: *count
+      seed: { type: integer, minimum: 0 }
+  pp:
+    type: object
+    additionalProperties: false
+    properties:
+      injections: { type: integer, minimum: 2, maximum: 100000 }
+      distance: { type: array, items: { type: number, exclusiveMinimum: 0 }, minItems: 2, maxItems: 2 }
+  forecasts:
+    type: object
+    additionalProperties: false
+    properties:
+      waveform: *model
+      snr: *snr
+      maps: { type: array, minItems: 1, items: { type: object, minProperties: 2, maxProperties: 2 } }
+  all_parameters:
+    type: object
+    additionalProperties: false
+    properties:
+      injections: { type: object }
+      priors: *priors
+  galaxy:
+    type: object
+    additionalProperties: false
+    properties:
+      injections: { type: object }
+  environment:
+    type: object
+    additionalProperties: false
+    properties:
+      snr: *snr
+      sizes: { type: object, additionalProperties: { type: [array, "null"], items: *number, minItems: 1 } }
+      priors: *priors
   mldc: { type: [object, "null"] }

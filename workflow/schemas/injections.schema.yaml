@@ -13,6 +13,7 @@ properties:
   template: *model
   noise_seed: { type: [integer, "null"], minimum: 0 }
   detector: { enum: [taiji, lisa] }
+  galaxy: { type: boolean }
   channels: { type: string }
   duration: { type: number }
   dt: { type: number }

@@ -9,4 +9,4 @@ spec.loader.exec_module(sys.modules["emrilab"])
 
 job = snakemake.params.job
 run = import_module("emrilab.study.jobs").run
-run(job["function"], job["settings"], snakemake.input, snakemake.output, snakemake.log[0])
+run(job, snakemake.input, snakemake.output, snakemake.log[0], snakemake.config["deviations"])

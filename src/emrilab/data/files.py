@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +77,7 @@ def read(path: str | Path, kind: str) -> tuple[dict[str, Any], dict[str, Array]]
 
 
 def save_data(path: str | Path, data: Data, **facts: Any) -> None:
-    source = data.source and asdict(data.source)
+    source = data.source and data.source.values
     own = {"dt": data.dt, "detector": data.detector.settings, "source": source, "noise_seed": data.noise_seed}
     tables = data.detector.tables if isinstance(data.detector, TabulatedDetector) else {}
     write(
@@ -92,7 +91,7 @@ def load_data(path: str | Path) -> Data:
         key.removeprefix(_DETECTOR): channels.pop(key) for key in list(channels) if key.startswith(_DETECTOR)
     }
     try:
-        source = facts["source"] and Source(**facts["source"])
+        source = facts["source"] and Source.of(facts["source"])
         return Data(channels, facts["dt"], restore(facts["detector"], tables), source, facts["noise_seed"])
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -13,7 +13,14 @@ from scipy.interpolate import CubicSpline
 from emrilab.constants import ORBITAL_RATE, SPEED_OF_LIGHT, Array
 from emrilab.detectors import response
 from emrilab.detectors.constellation import ORBITS, Constellation, MockConstellation
-from emrilab.detectors.noise import MockNoiseLevels, NoiseLevels, equal_arm_psd, galactic_psd, unequal_arm_psd
+from emrilab.detectors.noise import (
+    GALAXY_YEARS,
+    MockNoiseLevels,
+    NoiseLevels,
+    equal_arm_psd,
+    galactic_psd,
+    unequal_arm_psd,
+)
 from emrilab.detectors.tdi import CHANNELS, MLDC_CHANNELS, SINGLE_LINKS, Combination, Geometry, combination
 from emrilab.source import parameter
 from emrilab.validation import InputError, choice, number
@@ -35,13 +42,14 @@ class Detector:
     tdi: int
     levels: NoiseLevels
     galaxy: bool = False
+    years: float = GALAXY_YEARS[0]
 
     @property
     def settings(self) -> dict[str, Any]:
         """The arguments of `detector` that make this one."""
         c = self.constellation
         orbit = {"orbit": c.orbit, "kappa": c.kappa, "lambda0": c.lambda0}
-        return {"name": self.name, **orbit, "tdi": self.tdi, "galaxy": self.galaxy}
+        return {"name": self.name, **orbit, "tdi": self.tdi, "galaxy": self.galaxy, "years": self.years}
 
     def later(self, seconds: float) -> "Detector":
         """The same detector, with its clock set to zero that many seconds from now."""
@@ -105,14 +113,13 @@ class Detector:
         """A channel's one-sided noise spectrum in 1/Hz, for f > 0. Flexing arms are averaged over a year."""
         choice("channel", channel, CHANNELS)
         f = np.asarray(f, dtype=float)
+        arm = self.constellation.arm
+        galaxy = galactic_psd(self.name, self.years, channel, self.tdi, arm, f) if self.galaxy else 0.0
         if self.constellation.orbit == "equal":
-            arm = self.constellation.arm
-            psd = equal_arm_psd(self.levels, channel, self.tdi, arm, f)
-            if self.galaxy:
-                psd += galactic_psd(channel, arm, f)
+            psd = equal_arm_psd(self.levels, channel, self.tdi, arm, f) + galaxy
             return psd * np.round(np.sum(self.weights(channel) ** 2), 15)
         spline = _flexing_psd(self, channel)
-        return np.exp(spline(np.clip(np.log(f), spline.x[0], spline.x[-1])))
+        return np.exp(spline(np.clip(np.log(f), spline.x[0], spline.x[-1]))) + galaxy
 
     def noise(self, channels: Sequence[str], samples: int, dt: float, seed: int) -> Array:
         """Stationary Gaussian noise by channel. A channel's draw does not depend on which others are asked for."""
@@ -155,6 +162,7 @@ def detector(
     lambda0: float = 0.0,
     tdi: float | None = None,
     galaxy: bool = False,
+    years: float = GALAXY_YEARS[0],
 ) -> Detector:
     """Taiji, LISA, or the LISA of the Mock LISA Data Challenges ("mldc").
 
@@ -162,7 +170,8 @@ def detector(
     kappa: ecliptic longitude at t = 0, in radians; by default +20° for Taiji, −20° for LISA, 0 for "mldc"
     lambda0: turn of the triangle in its own plane, in radians
     tdi: the generation, 1 or 2 (the default); "mldc" has the first, with flexing delays, also called 1.5
-    galaxy: for "mldc", whether the noise includes the unresolved Galactic binaries
+    galaxy: whether the noise includes the unresolved Galactic binaries
+    years: for Taiji and LISA, how long the mission has been resolving and removing those, from 0.5 to 4
     """
     arm, longitude, levels = MISSIONS[choice("detector", name, MISSIONS)]
     mock = name == "mldc"
@@ -174,6 +183,5 @@ def detector(
     )
     generations = (1.5, 1) if mock else (1, 2)
     generation = int(choice("tdi", generations[-1] if tdi is None else tdi, generations))
-    if choice("galaxy", galaxy, (False, True)) and not mock:
-        raise InputError(f"galaxy: only the mldc detector has a model of the Galaxy, not {name}")
-    return Detector(name, constellation, generation, levels, bool(galaxy))
+    galaxy, years = bool(choice("galaxy", galaxy, (False, True))), number("years", years, *GALAXY_YEARS)
+    return Detector(name, constellation, generation, levels, galaxy, years)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.polynomial.polynomial import polyval
 
 from emrilab.constants import SPEED_OF_LIGHT, Array
 from emrilab.detectors.tdi import Combination
@@ -40,12 +41,40 @@ class MockNoiseLevels(NoiseLevels):
 _GALAXY = np.array([(-4, -44.62, -2.3), (-3, -50.92, -4.4), (-2.7, -62.8, -8.8), (-2.4, -89.68, -20)])
 
 
-def galactic_psd(channel: str, arm: float, f: Array) -> Array:
-    """What the Galaxy adds to a first-generation channel, with A, E and T normalized as X is."""
-    log_f, u = np.log10(f), 2 * np.pi * f * arm
-    _, level, slope = np.moveaxis(_GALAXY[np.searchsorted(_GALAXY[1:, 0], log_f, "right")], -1, 0)
-    strain = np.where((log_f >= -4) & (log_f <= -2), 10 ** (level + slope * log_f), 0)
-    return {"A": 1.5, "E": 1.5, "T": 0.0}.get(channel, 1.0) * (4 * u * np.sin(u)) ** 2 * strain
+# Liu, Ruan and Guo (2023), for Taiji after ½, 1, 2 and 4 years: ln S as a polynomial in ln(f/mHz).
+_TAIJI_GALAXY = np.array([
+    (-85.3498, -2.64899, -0.0699707, -0.478447, -0.334821, 0.0658353),
+    (-85.4336, -2.46276, -0.183175, -0.884147, -0.427176, 0.128666),
+    (-85.3919, -2.69735, -0.749294, -1.15302, -0.302761, 0.175521),
+    (-85.5448, -3.23671, -1.64187, -1.14711, 0.0325887, 0.187854),
+])  # fmt: skip
+GALAXY_YEARS = (0.5, 4.0)  # the observing times that the fits cover
+
+
+def confusion(mission: str, years: float, f: Array) -> Array:
+    """The strain of the binaries that Taiji or LISA has not resolved after so many years, in 1/Hz.
+
+    It adds to the sensitivity of the whole constellation. LISA's fit is from Babak, Hewitson and Petiteau (2021).
+    """
+    if mission == "lisa":
+        fall, knee = 10**-2.7 * years**-0.25, 10**-2.47 * years**-0.27
+        return 0.57e-44 * f ** (-7 / 3) * np.exp(-((f / fall) ** 1.8)) * (1 + np.tanh((knee - f) / 0.31e-3))
+    coefficients = [np.interp(np.log2(years), (-1, 0, 1, 2), column) for column in _TAIJI_GALAXY.T]
+    fitted = np.clip(f, 1e-4, 1e-2)
+    return np.where(f == fitted, np.exp(polyval(np.log(fitted / 1e-3), coefficients)), 0)
+
+
+def galactic_psd(mission: str, years: float, channel: str, generation: int, arm: float, f: Array) -> Array:
+    """What the Galaxy adds to a channel, with A, E and T normalized as X is."""
+    x = 2 * np.pi * f * arm
+    if mission == "mldc":
+        log_f = np.log10(f)
+        _, level, slope = np.moveaxis(_GALAXY[np.searchsorted(_GALAXY[1:, 0], log_f, "right")], -1, 0)
+        seen = np.where((log_f >= -4) & (log_f <= -2), 4 * 10 ** (level + slope * log_f), 0)
+    else:  # twice the sky-averaged response
+        seen = 6 / 5 / (1 + 0.6 * x * x) * confusion(mission, years, f)
+    delays = 4 * np.sin(x) ** 2 * (1 if generation == 1 else 4 * np.sin(2 * x) ** 2)
+    return {"A": 1.5, "E": 1.5, "T": 0.0}.get(channel, 1.0) * delays * x * x * seen
 
 
 def equal_arm_psd(levels: NoiseLevels, channel: str, generation: int, arm: float, f: Array) -> Array:

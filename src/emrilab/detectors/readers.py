@@ -120,6 +120,8 @@ def configured(
     orbit: str = "equal", epoch: float | None = None, spectrum: str | None = None, **options: Any
 ) -> Detector:
     """A detector from a config's keys, in which `orbit` may name a file and `spectrum` does."""
+    if spectrum and options.get("galaxy"):
+        raise InputError("galaxy cannot be added to a spectrum from a file, which stands for all the noise")
     if orbit in ORBITS:
         if epoch is not None:
             raise InputError("epoch applies only to an orbit from a file; use kappa")

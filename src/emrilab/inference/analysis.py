@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from emrilab.constants import Array
 from emrilab.data.inner_product import dot
 from emrilab.inference import checks, samplers
 from emrilab.inference.climb import climb
-from emrilab.inference.mixture import enclose
+from emrilab.inference.mixture import Mixture, enclose
 from emrilab.inference.modes import SEARCHES, Mode, Modes, merge, search
 from emrilab.inference.result import Result
 from emrilab.inference.surface import Surface
@@ -45,35 +45,60 @@ def analyse(
     folder for `checkpoints`, an interrupted call resumes its nested sampling when it is repeated.
     """
     start, seed = time.process_time(), whole_number("seed", seed)
-    live_points, effort = (
-        whole_number("live_points", live_points, 50, 1e5),
-        whole_number("effort", effort, 1, 1024),
-    )
     if modes is not None and (not len(modes) or any(mode.x.shape != like.priors.low.shape for mode in modes)):
         raise InputError(f"modes must come from a search over {', '.join(like.names)}")
     found, calls = list(modes or ()), 0
     if isinstance(modes, Modes):
         calls, start = modes.calls, start - modes.seconds
+
+    def prepare(work: int, rng: np.random.Generator) -> Target:
+        nonlocal found, calls
+        if work > effort or modes is None:
+            more = search(like, seed, SEARCHES * work // max(work // 2, 1), work)
+            found, calls = merge(like, [*found, *more]), calls + more.calls
+        surface, peaks, resolved = _zoom(like, found, work)
+        # A call that leaves the tables for the time domain costs a hundred times as much.
+        budget = _BUDGET * work // (1 if like.tail is None else 10)
+        mixture = enclose(surface, peaks, rng, budget if like.tail is None else budget // 10)
+        return Target(surface, mixture, peaks, resolved, budget)
+
+    result = persevere(prepare, seed, live_points, dynamic, retries, effort, checkpoints)
+    return replace(result, calls=result.calls + calls, seconds=time.process_time() - start)
+
+
+class Target(NamedTuple):
+    """What to sample: the modes by evidence, how many the surface resolves, and the calls for each sampler."""
+
+    surface: Surface
+    mixture: Mixture
+    modes: list[Mode]
+    resolved: int
+    budget: int
+
+
+def persevere(
+    prepare: Callable[[int, np.random.Generator], Target], seed: int, live_points: int, dynamic: bool, retries: int,
+    effort: int, checkpoints: str | Path | None,
+) -> Result:  # fmt: skip
+    """Sample and check prepare(effort, rng), and again with twice the effort while a check fails."""
+    live_points = whole_number("live_points", live_points, 50, 1e5)
+    effort, calls = whole_number("effort", effort, 1, 1024), 0
     retried: list[list[str]] = []
     for attempt in range(whole_number("retries", retries, 0, 6) + 1):
         work = effort * 2**attempt
-        if attempt or modes is None:
-            more = search(like, seed, SEARCHES * work // max(work // 2, 1), work)
-            found, calls = merge(like, [*found, *more]), calls + more.calls
         rng, folder = np.random.default_rng([seed, work, 2**31]), Path(checkpoints) if checkpoints else None
         with progress("evidence", total=5) as bar:
-            result = _attempt(
-                like, found, rng, _Options(live_points * work, dynamic, work, folder), bar.update
-            )
-        calls += result.calls
+            target = prepare(work, rng)
+            result = _attempt(target, rng, _Options(live_points * work, dynamic, work, folder), bar.update)
+        like, calls = target.surface.like, calls + result.calls
         if result.converged or attempt == retries:
             break
         retried.append(result.failed)
     settings = {
         "model": like.template.model,
-        "priors": {name: prior.specification for name, prior in like.priors.each.items()},
+        "priors": like.priors.specifications,
         "fixed": {
-            name: value for name, value in asdict(like.template.centre).items() if name not in like.names
+            name: value for name, value in like.template.centre.values.items() if name not in like.names
         },
         "harmonics": like.template.harmonics,
         "detector": like.product.detector.settings,
@@ -85,8 +110,7 @@ def analyse(
         "retries": retries,
         "effort": work,
     }
-    seconds = time.process_time() - start
-    return replace(result, retried=retried, settings=settings, seed=seed, calls=calls, seconds=seconds)
+    return replace(result, retried=retried, settings=settings, seed=seed, calls=calls)
 
 
 class _Options(NamedTuple):
@@ -96,14 +120,9 @@ class _Options(NamedTuple):
     checkpoints: Path | None
 
 
-def _attempt(
-    like: Likelihood, modes: list[Mode], rng: np.random.Generator, options: _Options, tick: Callable[[], None]
-) -> Result:
-    live_points, dynamic, effort, checkpoints = options
-    surface, modes, resolved = _zoom(like, modes, effort)
-    # A call that leaves the tables for the time domain costs a hundred times as much.
-    budget = _BUDGET * effort // (1 if like.tail is None else 10)
-    mixture = enclose(surface, modes, rng, budget if like.tail is None else budget // 10)
+def _attempt(target: Target, rng: np.random.Generator, options: _Options, tick: Callable[[], None]) -> Result:
+    surface, mixture, modes, resolved, budget = target
+    like, (live_points, dynamic, effort, checkpoints) = surface.like, options
     tick()
     nested = samplers.nested(surface, mixture, rng, live_points, dynamic, budget, checkpoints)
     tick()

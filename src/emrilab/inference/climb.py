@@ -10,7 +10,7 @@ _PROBE = 0.1  # standard deviations; far above the fast likelihood's rounding no
 _STRIDES = np.array([1.0, 0.4, 2.0, 0.1])[:, None]
 
 
-def climb(surface: Surface, u: Array) -> tuple[Array, float, Array]:
+def climb(surface: Surface, u: Array, enough: float = 0.003) -> tuple[Array, float, Array]:
     """Fisher scoring from u. Gives the peak, its ln L, and the precision of the posterior about it."""
     value = surface(u[None])[0]
     for _ in range(40):
@@ -26,7 +26,7 @@ def climb(surface: Surface, u: Array) -> tuple[Array, float, Array]:
         gain = values.max() - value
         if gain > 0:
             u, value = trials[values.argmax()], values.max()
-        if gain < 0.003:
+        if gain < enough:
             break
     # Against an edge the posterior falls off as fast as the likelihood climbs towards it.
     pressure = np.where((u < 1e-12) | (u > 1 - 1e-12), whiten.T @ slope, 0)

@@ -10,11 +10,10 @@ import numpy as np
 from emrilab.data import files
 from emrilab.inference import checks
 from emrilab.inference.checks import Check
+from emrilab.inference.hypotheses import HYPOTHESES
 from emrilab.inference.result import Result, pack_checks, unpack_checks
 from emrilab.priors import Priors
 from emrilab.validation import InputError
-
-HYPOTHESES = ("kerr", "bumpy")
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ def _judge(kerr: Result, bumpy: Result) -> Comparison:
     added = priors.pop(extra[0]) if len(extra) == 1 else None
     if added is None or priors != kerr.settings["priors"]:
         raise InputError("the second result's priors must be those of the first and one more")
-    prior, null = Priors({extra[0]: added}), kerr.settings["fixed"][extra[0]]
+    prior, null = Priors({extra[0]: added}), kerr.settings["fixed"].get(extra[0], 0.0)
     nested = prior.low[0] <= null <= prior.high[0]
     samples = prior.to_unit(bumpy.samples[extra].to_numpy())[:, 0]
 

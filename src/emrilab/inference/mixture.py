@@ -18,6 +18,8 @@ _FLOOR_MATTERS = 12.0  # ln Z of the peaks below which noise, with its mean Z of
 _NEGLIGIBLE = 12.0  # ln of the ratio of evidences beyond which a peak is left out
 _UNDERCOVERED = np.log(30)  # a point whose importance weight is so far above the mean gets a component
 _MAX_COMPONENTS = 1500
+_LEARNED = 8  # components fitted to samples
+_LOGISTIC_VARIANCE = 0.36  # a squared scale, by a Gaussian's variance, that covers it with a little to spare
 
 
 class Mixture(NamedTuple):
@@ -93,6 +95,38 @@ def enclose(surface: Surface, modes: list[Mode], rng: np.random.Generator, budge
         if attempt and not added:
             break
     return Mixture.of(mean, precision, ln_mass, prior_share)
+
+
+def learn(surface: Surface, samples: Array, rng: np.random.Generator, effort: int) -> Mixture:
+    """A mixture fitted to samples of the posterior, then to its own weighted draws (Cappé et al. 2008)."""
+    mixture = _fit(samples, np.zeros(len(samples)), _LEARNED * effort, rng)
+    for _ in range(7):
+        u = mixture.draw(20_000 * effort, rng)
+        ln_weight = surface(u) - mixture.ln_density(u)
+        # A few heavy draws mark where mass is lacking, but must not take whole components.
+        mixture = _fit(u, np.minimum(ln_weight, np.sort(ln_weight)[-50]), _LEARNED * effort, rng)
+    return mixture
+
+
+def _fit(u: Array, ln_weight: Array, components: int, rng: np.random.Generator) -> Mixture:
+    """Expectation–maximisation with Gaussians, which the logistic components then match in variance."""
+    u, dimensions = u[rng.choice(len(u), 20_000, p=softmax(ln_weight))], u.shape[1]
+    centre, root = u.mean(axis=0), np.linalg.cholesky(np.cov(u.T).reshape(dimensions, -1))
+    z = np.linalg.solve(root, (u - centre).T).T
+    share = softmax(z @ rng.standard_normal((dimensions, components)), axis=1).T
+    for _ in range(25):
+        mass = share.sum(axis=1) + 1e-9
+        mean = share @ z / mass[:, None]
+        offsets = z - mean[:, None]
+        # A little of the whole keeps a component with few points from collapsing.
+        scatter = (offsets * share[..., None]).swapaxes(1, 2) @ offsets + 30 * np.eye(dimensions)
+        covariance = scatter / (mass + 30)[:, None, None]
+        distance = ((offsets @ np.linalg.inv(covariance)) * offsets).sum(axis=2)
+        share = softmax(
+            np.log(mass)[:, None] - (distance + np.linalg.slogdet(covariance)[1][:, None]) / 2, axis=0
+        )
+    precision = np.linalg.inv(root @ covariance @ root.T * _LOGISTIC_VARIANCE)
+    return Mixture.of(centre + mean @ root.T, precision, np.log(mass), 0.0)
 
 
 @formula

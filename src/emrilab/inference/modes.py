@@ -18,6 +18,7 @@ from emrilab.data import files
 from emrilab.inference.climb import climb
 from emrilab.inference.ptmcmc import PTMCMC
 from emrilab.inference.surface import PRIOR_PRECISION, Surface, square_root_of_inverse
+from emrilab.likelihood.exact import Exact
 from emrilab.likelihood.fast import Likelihood
 from emrilab.progress import progress
 from emrilab.validation import whole_number
@@ -99,13 +100,13 @@ def finish(like: Likelihood, mode: Mode) -> Mode:
     return Mode(like.priors.from_unit(u), ln_l, precision, mode.found_by)
 
 
-def merge(like: Likelihood, modes: Sequence[Mode]) -> list[Mode]:
-    """Sort peaks, and join those within one standard deviation of a higher one."""
+def merge(like: Exact, modes: Sequence[Mode], sigmas: float = 1.0) -> list[Mode]:
+    """Sort peaks, and join those within so many standard deviations of a higher one."""
     merged: list[Mode] = []
     for mode in sorted(modes, key=lambda mode: -mode.ln_l):
         for i, higher in enumerate(merged):
-            offset = (mode.x - higher.x) / like.priors.stretch(higher.x)
-            if offset @ higher.precision @ offset < 1:
+            offset = like.priors.to_unit(mode.x) - like.priors.to_unit(higher.x)
+            if offset @ higher.precision @ offset < sigmas**2:
                 merged[i] = replace(higher, found_by=higher.found_by + mode.found_by)
                 break
         else:

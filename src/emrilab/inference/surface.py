@@ -1,15 +1,19 @@
 """The likelihood as the samplers see it: on the prior's unit cube, counting its calls."""
 
+from typing import Generic, TypeVar
+
 import numpy as np
 
 from emrilab.constants import Array
+from emrilab.likelihood.exact import Exact
 from emrilab.likelihood.fast import Likelihood
 
 PRIOR_PRECISION = 12.0  # the inverse variance of a uniform prior on [0, 1]
+Kind = TypeVar("Kind", bound=Exact)
 
 
-class Surface:
-    def __init__(self, like: Likelihood) -> None:
+class Surface(Generic[Kind]):
+    def __init__(self, like: Kind) -> None:
         self.like, self.dimensions, self.calls = like, len(like.priors), 0
 
     def __call__(self, u: Array) -> Array:
@@ -20,12 +24,12 @@ class Surface:
         values[inside] = self.like.batch(self.like.priors.from_unit(u[inside]))
         return values
 
-    def rough(self, u: Array, segments: int) -> Array:
+    def rough(self: "Surface[Likelihood]", u: Array, segments: int) -> Array:
         """The search statistic, for points inside the cube."""
         self.calls += len(u)
         return self.like.table.rough(self.like.priors.from_unit(u), segments)
 
-    def precision(self, u: Array, segments: int | None = None) -> Array:
+    def precision(self: "Surface[Likelihood]", u: Array, segments: int | None = None) -> Array:
         """The Fisher matrix, of ln L or of the search statistic, plus that of the prior."""
         x = self.like.priors.from_unit(u.reshape(-1, self.dimensions))
         fisher = self.like.fisher(x) if segments is None else self.like.table.fisher(x, segments)

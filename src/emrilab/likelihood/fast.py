@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from emrilab.constants import Array
-from emrilab.data.injection import whitened
 from emrilab.data.inner_product import InnerProduct
 from emrilab.data.series import Data
-from emrilab.likelihood.layout import TooWide
-from emrilab.likelihood.region import Region
+from emrilab.likelihood.exact import Exact
+from emrilab.likelihood.region import Region, TooWide
 from emrilab.likelihood.table import Table
-from emrilab.likelihood.tabulation import tabulate
+from emrilab.likelihood.tabulation import PANEL_SECONDS, panel_count, tabulate, tabulate_near
 from emrilab.likelihood.template import Template
 from emrilab.priors import Priors, Specification
 from emrilab.source import Source
@@ -25,11 +24,10 @@ WEAK_TOLERANCE = 0.03  # for a weak signal, whose posterior may fill the prior
 ORIENTATION_TOLERANCE = 0.25  # at the worst point of a wide prior on the sky, spin or inclination
 NEAR_TOLERANCE = 0.02  # and near a peak
 _ORIENTATION = ("theta_S", "phi_S", "theta_K", "phi_K", "iota0")
-_NEAR_SIGMAS = 9.0
-_PANEL_SECONDS = 2.5e5  # the longest panel over the prior; near a peak it is twice this
+NEAR_SIGMAS = 9.0
 
 
-class Likelihood:
+class Likelihood(Exact):
     """ln L = ⟨d, h⟩ − ⟨h, h⟩/2, as a function of the parameters named in `priors`, in that order.
 
     model: the template's waveform model
@@ -57,10 +55,6 @@ class Likelihood:
         self.tail: InnerProduct | None = None
         self._near: tuple[Table, ...] = ()
         self.table = self._tabulate_prior(data)
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.priors.names
 
     def __call__(self, x: ArrayLike) -> float | Array:
         """The fast ln L at one point, or at each row of an array. A point outside the prior is an error."""
@@ -90,29 +84,22 @@ class Likelihood:
             values[left] += [self.template.ln_l(x, self.tail) for x in points[left]]
         return values
 
-    def exact(self, x: ArrayLike) -> float:
-        """ln L at one point, with the template made in the time domain like an injection."""
-        return self.template.ln_l(self._point(x), self.product)
-
-    def whitened(self, x: ArrayLike) -> Array:
-        """The exact template's whitened spectra, to set against `product.data`."""
-        return whitened(self.template.lines(self._point(x)), self.product)
-
-    def source(self, x: ArrayLike) -> Source:
-        """The source at one point."""
-        return self.template.source(self._point(x))
-
     def near(self, x: ArrayLike, tolerance: float = NEAR_TOLERANCE) -> Self:
         """The same likelihood, faster and more accurate within nine standard deviations of x.
 
         Further away it answers as this one does.
         """
         point = self._point(x)
-        fisher, sigmas = self.fisher(point[None])[0], _NEAR_SIGMAS
+        fisher, sigmas = self.fisher(point[None])[0], NEAR_SIGMAS
         if self.tail is not None:  # that Fisher matrix may lack what the plunge adds
-            fisher = self._tabulate_near(point, fisher, 0.5, WHOLE_TOLERANCE).fisher(point[None])[0]
+            fisher = tabulate_near(self.template, self.product, point, fisher, 0.5, WHOLE_TOLERANCE).fisher(
+                point[None]
+            )[0]
         other = copy(self)
-        other._near = (self._tabulate_near(point, fisher, sigmas, tolerance), *self._near)
+        other._near = (
+            tabulate_near(self.template, self.product, point, fisher, sigmas, tolerance),
+            *self._near,
+        )
         return other
 
     def without_tail(self) -> Self:
@@ -129,31 +116,10 @@ class Likelihood:
             result[inside] = table.fisher(points[inside])
         return result
 
-    def _point(self, x: ArrayLike) -> Array:
-        point = np.array(x, dtype=float)
-        self.priors.check(point)
-        if point.ndim != 1:
-            raise InputError(f"x must be one point, not an array of shape {point.shape}")
-        return point
-
-    def _panels(self, unit: int, longest: float) -> int:
-        start, stop = self.product.window.span
-        return unit * int(np.ceil((stop - start) / (longest * unit)))
-
-    def _tabulate_near(self, x: Array, fisher: Array, sigmas: float, tolerance: float) -> Table:
-        panels = self._panels(32, 2 * _PANEL_SECONDS)
-        for shrink in (1, 2, 8, 64):
-            try:
-                region = Region.about(self.priors, x, fisher, sigmas / shrink)
-                return tabulate(self.template, self.product, region, panels, tolerance)
-            except TooWide:
-                continue
-        raise InputError(f"the template is not a smooth function of {', '.join(self.names)} at x = {x}")
-
     def _tabulate_prior(self, data: Data) -> Table:
         """The table for the whole prior. Any last stretch that no table can cover is left to the time domain."""
         region, product = Region.whole(self.priors), self.product
-        panels = self._panels(64, _PANEL_SECONDS)
+        panels = panel_count(product, 64, PANEL_SECONDS)
         tolerance = float(
             np.clip(self.template.snr(product) / 50 * WHOLE_TOLERANCE, WEAK_TOLERANCE, WHOLE_TOLERANCE)
         )

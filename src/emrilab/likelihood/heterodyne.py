@@ -28,9 +28,12 @@ def nodes_needed(swing: Array, accuracy: Array) -> Array:
 
 
 def weights(
-    layout: Layout, product: InnerProduct, lines: Lines, view: View, nodes: Array, shift: Array
-) -> list[Array]:
-    """For each row, weights by (node, panel). A row's frequency moves by up to `shift` Hz by panel."""
+    layout: Layout, product: InnerProduct, lines: Lines, view: View, nodes: Array, shift: Array, white: Array
+) -> Array:
+    """Weights by (data set, node, panel), row after row, for whitened data sets of shape (sets, channels, bins).
+
+    A row's frequency moves by up to `shift` Hz by panel.
+    """
     panels, index, count = layout.panels, layout.row_index, len(layout.index)
     # The window and the fade after a plunge widen a line by a few times their own rates.
     margin = 4 / product.window.sharpest + (4 / lines.taper if lines.plunge < np.inf else 0)
@@ -56,28 +59,25 @@ def weights(
     )
     phases %= 2 * np.pi
 
-    weighted_data = (product.data * product.scale).conj() / 2
     times, overlaps = panels.times(), layout.overlaps(view)
 
     def fast_part(row: int) -> Array:
         if row >= count:
-            return -window * CubicSpline(times, overlaps[:, 0, row - count])(t)
+            return np.tile(-window * CubicSpline(times, overlaps[:, 0, row - count])(t), (len(white), 1))
         bins = np.arange(
             max(int(low[row]) + 1, product.bins.start), min(int(high[row]) + 1, product.bins.stop)
         )
-        spectra = np.zeros((len(weighted_data), samples), complex)
-        spectra[:, bins % samples] = weighted_data[:, bins - product.bins.start]
-        baseband = fft.fft(spectra)[:, cuts[0] : cuts[-1]]
-        return (baseband * CubicSpline(times, view.amplitude[:, :, row])(t).T).sum(axis=0)
+        spectra, own = np.zeros((*white.shape[:2], samples), complex), bins - product.bins.start
+        spectra[..., bins % samples] = white[..., own].conj() * (product.scale[:, own] / 2)
+        baseband = fft.fft(spectra)[..., cuts[0] : cuts[-1]]
+        return (baseband * CubicSpline(times, view.amplitude[:, :, row])(t).T).sum(axis=1)
 
-    result = []
-    for rows in np.array_split(np.arange(len(index)), min(len(index), 1 + len(index) * len(t) // _CHUNK)):
-        g = (
-            np.array([fast_part(row) for row in rows])
-            * np.exp(1j * (index[rows] @ phases.T))
-            * (window * step)
-        )
-        spans = map(slice, cuts[:-1] - cuts[0], cuts[1:] - cuts[0])
+    result, chunks = [], 1 + len(white) * len(index) * len(t) // _CHUNK
+    for rows in np.array_split(np.arange(len(index)), min(len(index), chunks)):
+        g = np.array([fast_part(row) for row in rows])
+        g *= (np.exp(1j * (index[rows] @ phases.T)) * (window * step))[:, None]
+        g, spans = g.reshape(-1, len(t)), map(slice, cuts[:-1] - cuts[0], cuts[1:] - cuts[0])
         moments = np.stack([g[:, span] @ legendre[span] for span in spans], axis=-1)
-        result += [to_legendre(n).T @ moment[:n] for n, moment in zip(nodes[rows], moments, strict=True)]
-    return result
+        by_row = zip(nodes[rows], np.split(moments, len(rows)), strict=True)
+        result += [to_legendre(n).T @ moment[:, :n] for n, moment in by_row]
+    return np.concatenate(result, axis=1)

@@ -8,6 +8,7 @@ from numpy.polynomial.legendre import leggauss, legvander
 
 from emrilab.constants import Array
 from emrilab.data.inner_product import InnerProduct, Window
+from emrilab.likelihood.region import TooWide
 from emrilab.likelihood.template import View, Viewer
 from emrilab.waveforms.lines import Lines
 
@@ -15,10 +16,6 @@ POINTS = 4  # Gauss points a panel at which templates are sampled
 MAX_SWING = 90.0  # radians that a line may gain on the reference in half a panel
 MAX_PANELS = 4096
 _NODES, _WEIGHTS = leggauss(POINTS)
-
-
-class TooWide(Exception):
-    """No table of a sensible size covers the region after the time in args[0], in seconds."""
 
 
 def to_legendre(nodes: int) -> Array:
@@ -123,11 +120,7 @@ def plan(probes: list[Lines], product: InnerProduct, count: int, tolerance: floa
     viewer = Viewer(product, panels.times())
     index = np.unique(np.concatenate([lines.index for lines in probes]), axis=0)
     views = [viewer(lines.select(index)) for lines in probes]
-    norms = np.max([panels.norms(view).sum(axis=0) for view in views], axis=0)
-    brightest = np.argsort(-norms, kind="stable")
-    kept = brightest[: max(1, np.sum(np.cumsum(norms[brightest][::-1]) > tolerance**2))]
-    sign = np.where((views[0].frequency * np.abs(views[0].white[:, 0]) ** 2).sum(axis=0)[kept] < 0, -1, 1)
-    index = index[kept]
+    index, sign = brightest(index, views, panels, tolerance)
     probes = [lines.select(index) for lines in probes]
 
     while True:
@@ -143,6 +136,15 @@ def plan(probes: list[Lines], product: InnerProduct, count: int, tolerance: floa
         viewer = Viewer(product, panels.times())
     pairs = _overlapping_pairs(panels, index * sign[:, None], [reference, *views], probes[0], tolerance)
     return Layout(panels, index, sign, norms, *pairs)
+
+
+def brightest(index: Array, views: list[View], panels: Panels, tolerance: float) -> tuple[Array, Array]:
+    """The lines that leave out a norm of at most `tolerance` in any view, and the signs of their frequencies."""
+    norms = np.max([panels.norms(view).sum(axis=0) for view in views], axis=0)
+    order = np.argsort(-norms, kind="stable")
+    kept = order[: max(1, np.sum(np.cumsum(norms[order][::-1]) > tolerance**2))]
+    frequency = (views[0].frequency * np.abs(views[0].white[:, 0]) ** 2).sum(axis=0)
+    return index[kept], np.where(frequency[kept] < 0, -1, 1)
 
 
 def arrival(lines: Lines, product: InnerProduct) -> float:

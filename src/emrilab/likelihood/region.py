@@ -1,19 +1,19 @@
-"""A box in parameter space, and polynomials fitted over it."""
+"""A box in parameter space."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
-from math import comb
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
 
 from emrilab.constants import Array
 from emrilab.priors import Priors
 
 # Frequencies go as 1/M and amplitudes as 1/distance, so polynomials in these converge faster.
 _RECIPROCAL = ("M", "distance")
+
+
+class TooWide(Exception):
+    """No table of a sensible size covers the region after the time in args[0], in seconds."""
 
 
 @dataclass(frozen=True)
@@ -62,64 +62,3 @@ class Region:
 
 def _flip(x: Array, reciprocal: Array) -> Array:
     return np.divide(1, x, out=np.array(x, dtype=float), where=reciprocal)
-
-
-def powers_up_to(degree: int, dimensions: int, most: float = np.inf) -> Array:
-    """The orders, (terms, dimensions), of all products of Chebyshev polynomials up to a total degree.
-
-    None, if they would be more than `most`.
-    """
-    if comb(degree + dimensions, degree) > most:
-        return np.empty((0, dimensions), int)
-    factors = combinations_with_replacement(range(dimensions + 1), degree)
-    return np.array([np.bincount(term, minlength=dimensions + 1)[1:] for term in factors])
-
-
-def grown(powers: Array, sizes: Array) -> Array:
-    """These terms and the next ones after each whose size matters, on a scale where errors must stay below 1."""
-    known, steps = set(map(tuple, powers.tolist())), np.eye(powers.shape[1], dtype=int)
-    for threshold in 0.1, 0.01, -1:
-        large = powers[sizes > threshold][:, None]
-        # Two steps as well as one, along parameters already of high degree: a function may be even or odd.
-        candidates = np.concatenate([large + steps, large + steps * np.where(large > 2, 2, 1)]).reshape(
-            -1, len(steps)
-        )
-        if new := sorted(set(map(tuple, candidates.tolist())) - known):
-            break
-    return np.r_[powers, new]
-
-
-def design(xi: Array, powers: Array) -> Array:
-    """Those products at points ξ, with the term on the last axis."""
-    return chebvander(xi, powers.max())[..., np.arange(powers.shape[1]), powers].prod(axis=-1)
-
-
-class Fit(NamedTuple):
-    """values ≈ design @ coefficients @ basis, where the basis has only a few rows."""
-
-    coefficients: Array
-    basis: Array
-
-
-class LeastSquares:
-    """Fits of many quantities at one set of points."""
-
-    def __init__(self, matrix: Array) -> None:
-        self.matrix, self.inverse = matrix, np.linalg.pinv(matrix)
-        self.freedom = 1 - np.einsum("ij,ji->i", matrix, self.inverse)[:, None]
-
-    def misfit(self, values: Array) -> Array:
-        """How far each row of values lies from a fit to the other rows."""
-        return (values - self.matrix @ (self.inverse @ values)) / self.freedom
-
-    def compress(self, values: Array, scale: Array, good: Callable[[Array], bool]) -> Fit:
-        """The fit of lowest rank that leaves out only what is `good`. Columns matter as their `scale`."""
-        coefficients = self.inverse @ values
-        weighted = coefficients * scale
-        directions = np.linalg.eigh(weighted @ weighted.T)[1][:, ::-1]
-        basis = directions.T @ coefficients
-        left_out, rank = self.matrix @ coefficients, 0
-        while rank < len(basis) and (rank == 0 or not good(left_out)):
-            left_out -= np.outer(self.matrix @ directions[:, rank], basis[rank])
-            rank += 1
-        return Fit(directions[:, :rank].copy(), basis[:rank])

@@ -8,6 +8,7 @@ The first rows are the lines of ⟨d, h⟩ and the others the overlaps between l
 phases and the norm are polynomials in the parameters, so a call integrates no orbit.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ import numpy as np
 
 from emrilab.constants import Array
 from emrilab.kernels import SINGLE, cos_sin, vector_kernel
-from emrilab.likelihood.region import Region, design
+from emrilab.likelihood.polynomials import design
+from emrilab.likelihood.region import Region
 
 _SEARCHED_POWER = 0.97  # a search sums only the brightest lines, which hold this much of ⟨h, h⟩
 
@@ -35,11 +37,12 @@ class Arrays(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """`norms` is the reference's ⟨h, h⟩ by line and panel."""
+    """`norms` is the reference's ⟨h, h⟩ by line and panel, and `fold` makes the weights of other data."""
 
     region: Region
     arrays: Arrays
     norms: Array
+    fold: Callable[[Array], Array]
     _metrics: dict[int, Array] = field(default_factory=dict, repr=False)
 
     def __call__(self, x: Array) -> Array:
@@ -54,6 +57,25 @@ class Table:
         power = np.cumsum(self.norms.sum(axis=1))
         bright = min(len(power), int(np.searchsorted(power, _SEARCHED_POWER * power[-1])) + 1)
         return _evaluate(x, bright, segments, *self.arrays)
+
+    def matches(self, x: Array, weights: Array) -> Array:
+        """⟨d, h⟩ by point and data set, given what `fold` made of the sets: for many, one matrix product."""
+        a, (lines, panels) = self.arrays, self.norms.shape
+        amount = design(self.region.coordinates(x), a.powers) @ a.coefficients[:, 1:]
+        of_phase, of_ratio = np.hsplit(amount, [len(a.phase_basis)])
+        turns = a.rows[:lines, :3] @ (of_phase @ a.phase_basis).reshape(len(x), 3, 3, panels)
+        turns[:, 0] %= 1
+        row = np.repeat(np.arange(lines), a.rows[:lines, 4] - a.rows[:lines, 3])
+        offset, slope, curve = (2 * np.pi * turns).astype(np.float32).swapaxes(0, 1)[:, :, row]
+        time = a.nodes[: len(row), None]
+        angle = (curve * time + slope) * time + offset
+        rho = (of_ratio.astype(np.float32) @ a.ratio_basis).reshape(len(x), -1, 2, panels)
+        departure = (1 + rho[:, :, 0] + 1j * rho[:, :, 1])[:, row] * (np.cos(angle) + 1j * np.sin(angle))
+        folded = weights[:, : len(row)].conj().astype(np.complex64)
+        return (
+            departure.view(np.float32).reshape(len(x), -1)
+            @ folded.view(np.float32).reshape(len(folded), -1).T
+        )
 
     def fisher(self, x: Array, segments: int = 0) -> Array:
         """Fisher matrices in the prior's unit cube, at points x, for ln L or for `rough`."""

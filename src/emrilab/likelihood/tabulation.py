@@ -1,6 +1,6 @@
 """Build the table for a region, to a stated accuracy."""
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
@@ -8,17 +8,16 @@ from numpy.polynomial.legendre import leggauss
 from emrilab.constants import Array
 from emrilab.data.inner_product import InnerProduct
 from emrilab.likelihood import heterodyne
-from emrilab.likelihood.layout import Layout, TooWide, arrival, plan
-from emrilab.likelihood.region import Fit, LeastSquares, Region, design, grown, powers_up_to
+from emrilab.likelihood.layout import Layout, arrival, plan
+from emrilab.likelihood.polynomials import MAX_NUMBERS, MAX_TERMS, Fit, converge
+from emrilab.likelihood.region import Region, TooWide
 from emrilab.likelihood.table import Arrays, Table
 from emrilab.likelihood.template import Template, Viewer
+from emrilab.validation import InputError
 from emrilab.waveforms.lines import Lines
 
+PANEL_SECONDS = 2.5e5  # the longest panel over the prior; near a peak it is twice this
 _PROBES = 16
-_MAX_DEGREE, _MAX_TERMS = 40, 1500
-_ROUNDING = 0.3  # the most error in ln L that is put down to rounding
-_EVEN_TERMS = 80  # up to this many terms, all parameters get the same degree
-_MAX_NUMBERS = 25_000_000  # held in the fit, or in the weights
 
 
 def tabulate(
@@ -46,12 +45,11 @@ def tabulate(
     nodes = heterodyne.nodes_needed(
         swing.max(axis=1), tolerance / (4 * np.sqrt(len(index)) * effect + 1e-300)
     )
-    if nodes.sum() * count > _MAX_NUMBERS:
+    if nodes.sum() * count > MAX_NUMBERS:
         raise TooWide(layout.panels.edges[0])
     shift = swing / (np.pi * layout.panels.length)
-    weights = np.concatenate(
-        heterodyne.weights(layout, product, departures.lines, departures.reference, nodes, shift)
-    )
+    fold = partial(heterodyne.weights, layout, product, departures.lines, departures.reference, nodes, shift)
+    weights = fold(product.data[None])[0]
 
     legendre_to_powers = np.array([[1, 0, -0.5], [0, 1, 0], [0, 0, 1.5]])
     arrays = Arrays(
@@ -64,7 +62,29 @@ def tabulate(
         np.concatenate([leggauss(n)[0] for n in nodes]).astype(np.float32),
         np.ascontiguousarray(np.stack([weights.real, weights.imag], axis=1), dtype=np.float32),
     )
-    return Table(region, arrays, layout.panels.norms(departures.reference).T)
+    return Table(region, arrays, layout.panels.norms(departures.reference).T, fold)
+
+
+def tabulate_near(
+    template: Template, product: InnerProduct, x: Array, fisher: Array, sigmas: float, tolerance: float
+) -> Table:
+    """A table that reaches so many standard deviations from x, or as many as one can."""
+    panels = panel_count(product, 32, 2 * PANEL_SECONDS)
+    for shrink in (1, 2, 8, 64):
+        try:
+            region = Region.about(template.priors, x, fisher, sigmas / shrink)
+            return tabulate(template, product, region, panels, tolerance)
+        except TooWide:
+            continue
+    raise InputError(
+        f"the template is not a smooth function of {', '.join(template.priors.names)} at x = {x}"
+    )
+
+
+def panel_count(product: InnerProduct, unit: int, longest: float) -> int:
+    """The least multiple of `unit` that makes no panel longer than so many seconds."""
+    start, stop = product.window.span
+    return unit * int(np.ceil((stop - start) / (longest * unit)))
 
 
 def _reference(probes: list[Lines], product: InnerProduct) -> Lines:
@@ -129,7 +149,7 @@ def _fit(
     tolerance: float,
 ) -> tuple[Array, Array, Fit, Fit]:
     """The polynomials' terms, and the fits of the norm, the phases and ρ."""
-    points, d = np.r_[points, region.points(2 * _MAX_TERMS + 40)[_PROBES:]], departures
+    points, d = np.r_[points, region.points(2 * MAX_TERMS + 40)[_PROBES:]], departures
     harmonics, xi = max(1, int(np.abs(d.layout.index[:, 0]).max())), region.coordinates(points)
     phases: dict[int, Array] = {}
 
@@ -150,12 +170,14 @@ def _fit(
 
     # Phases need the higher degree, but cost little, as they need no detector response.
     job = xi, len(probes), tolerance, d.layout.panels.edges
-    few, by_few, amplitudes = _converge(lambda i: d.amplitudes(lines_at(i)), amplitude_error, *job)
-    many, by_many, turns = _converge(phases_at, lambda misfit: 2 * d.phase_error(misfit), *job)
+    few, by_few, amplitudes = converge(lambda i: d.amplitudes(lines_at(i)), amplitude_error, *job)
+    # A template from elsewhere in the sky stays in step with the signal, so its phase errors add up.
+    cost = 20 if {"theta_S", "phi_S"} & set(region.priors.names) else 2
+    many, by_many, turns = converge(phases_at, lambda misfit: cost * d.phase_error(misfit), *job)
     ratio = by_few.compress(
         amplitudes[:, 1:], np.sqrt(d.ratio_scale), lambda r: d.ratio_error(r).max() < tolerance
     )
-    phase = by_many.compress(turns, d.phase_scale, lambda r: d.phase_error(r).max() < tolerance / 10)
+    phase = by_many.compress(turns, d.phase_scale, lambda r: 5 * cost * d.phase_error(r).max() < tolerance)
 
     powers, place = np.unique(np.r_[few, many], axis=0, return_inverse=True)
     from_few, from_many = np.hsplit(np.eye(len(powers))[:, place], [len(few)])
@@ -165,26 +187,3 @@ def _fit(
         Fit(from_many @ phase.coefficients, phase.basis),
         Fit(from_few @ ratio.coefficients, ratio.basis),
     )
-
-
-def _converge(
-    value_at: Callable[[int], Array], error: Callable[[Array], Array], xi: Array, fewest: int, tolerance: float,
-    edges: Array,
-) -> tuple[Array, LeastSquares, Array]:  # fmt: skip
-    """Add terms, and points from `xi`, until the value at each point is predicted well by the others."""
-    values, powers = [value_at(i) for i in range(fewest)], powers_up_to(2, xi.shape[1])
-    most = min(_MAX_TERMS, _MAX_NUMBERS // (2 * len(values[0])), len(xi) // 2 - 2)
-    previous, first_bad = np.inf, 0
-    while len(powers) <= most and powers.max() <= _MAX_DEGREE:
-        values += [value_at(i) for i in range(len(values), 2 * len(powers) + 4)]
-        table, fits = np.array(values), LeastSquares(design(xi[: len(values)], powers))
-        worst = error(fits.misfit(table)).max(axis=0)  # up to the end of each panel
-        # A small error that more terms do not lower is the model's own rounding, which no fit can follow.
-        if worst[-1] < tolerance or 0.7 * previous < worst[-1] < _ROUNDING:
-            return powers, fits, table
-        previous, first_bad = worst[-1], int(np.argmax(worst >= tolerance))
-        everything = powers_up_to(int(powers.sum(axis=1).max()) + 1, xi.shape[1], _EVEN_TERMS)
-        powers = (
-            everything if len(everything) else grown(powers, error(fits.inverse @ table)[:, -1] / tolerance)
-        )
-    raise TooWide(edges[first_bad])

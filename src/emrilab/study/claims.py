@@ -3,16 +3,23 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+import pandas as pd
+
+from emrilab.inference.hypotheses import STRONG
 from emrilab.study import tables
 from emrilab.study.jobs import Paths, Settings
+from emrilab.study.loading import read_table
 from emrilab.study.published import follows_paper
 from emrilab.study.tables import Outcome
 
-STRONG = 8.0  # the paper's threshold on |ln B|
+_OFTEN = 0.05  # a claim about what happens holds if it does in this share of noise draws
 
 
 class Claim(NamedTuple):
-    """`rows` picks the injections that bear on it; `test` says whether it holds, and what was measured."""
+    """`rows` picks the injections that bear on it; `test` says whether it holds, and what was measured.
+
+    `often` takes the error rates of those injections, and all of them: it gives the highest rate of what is claimed.
+    """
 
     name: str
     published: str
@@ -20,6 +27,7 @@ class Claim(NamedTuple):
     figure: str
     rows: Callable[[str, float, float], bool]  # of the waveform, ε₂ and SNR
     test: Callable[[list[Outcome]], tuple[bool, str]]
+    often: Callable[[pd.DataFrame, pd.DataFrame], tuple[float, str]] | None = None
 
 
 def span(values: Iterable[float], form: str = ".1f") -> str:
@@ -78,6 +86,22 @@ def _false_bump(outcomes: list[Outcome]) -> tuple[bool, str]:
     ) > 0, f"ln B is {span(ln_b)} for Kerr NK signals at SNR {span(o.label['snr'] for o in outcomes)}"
 
 
+def _often_confused(rates: pd.DataFrame, _: pd.DataFrame) -> tuple[float, str]:
+    return rates.rate.max(), (
+        f"over many draws of noise, {rates.errors.sum()} of {rates.draws.sum()} are misjudged, "
+        f"at a rate below {100 * rates.rate_high_95.max():.1f}% for each signal"
+    )
+
+
+def _often_a_bump(rates: pd.DataFrame, everything: pd.DataFrame) -> tuple[float, str]:
+    louder = everything[everything.signal.isin(rates.signal) & (everything.rate > 0.5)]
+    mostly = f"; most draws do at SNR {louder.snr.min():g}" if len(louder) else ""
+    return rates.share_above_0.max(), (
+        f"over many draws of noise it is above 0 in {span(100 * rates.share_above_0)}%, "
+        f"and passes {STRONG:g} in {span(100 * rates.rate)}%{mostly}"
+    )
+
+
 CLAIMS = (
     Claim(
         "confusion_below_snr_40",
@@ -86,6 +110,7 @@ CLAIMS = (
         "figures/bayes_factors.png",
         lambda waveform, eps2, snr: waveform == "aak" and snr < 40,
         _confusion,
+        _often_confused,
     ),
     Claim(
         "precision_at_snr_50",
@@ -118,20 +143,31 @@ CLAIMS = (
         "figures/bayes_factors.png",
         lambda waveform, eps2, snr: waveform == "nk" and not eps2 and snr > 40,
         _false_bump,
+        _often_a_bump,
     ),
 )
 
 
-def verdicts(outcomes: list[Outcome]) -> list[dict[str, str]]:
-    """Rows in the paper's set-up decide, if there are any; if not, the verdict says so."""
+def verdicts(outcomes: list[Outcome], rates: pd.DataFrame | None = None) -> list[dict[str, str]]:
+    """Rows in the paper's set-up decide, if there are any; if not, the verdict says so.
+
+    With the ensembles' `rates`, those decide the claims that one draw of noise cannot.
+    """
     papers = [outcome for outcome in outcomes if follows_paper(outcome)]
     usable = [o for o in papers or outcomes if o.comparison.converged and o.label["template"] == "aak"]
+    usable = [o for o in usable if o.tested == "eps2" and not o.deviations]
     rows = []
     for claim in CLAIMS:
         chosen = [o for o in usable if claim.rows(o.label["waveform"], o.label["eps2"], o.label["snr"])]
         verdict, measured = "not tested", "no converged injection bears on it"
+        criterion, figure = claim.criterion, claim.figure
         if chosen:
             holds, measured = claim.test(chosen)
+            own = [] if rates is None else rates[rates.injection.isin([o.label["injection"] for o in chosen])]
+            if claim.often and len(own):
+                rate, more = claim.often(own, rates)
+                holds, measured, figure = rate > _OFTEN, f"{measured}; {more}", "figures/error_rates.png"
+                criterion += f", in over {_OFTEN:.0%} of noise draws"
             verdict = ("holds" if holds else "does not hold") + (
                 "" if papers else " (not the paper's set-up)"
             )
@@ -142,10 +178,10 @@ def verdicts(outcomes: list[Outcome]) -> list[dict[str, str]]:
                 "published": claim.published,
                 "verdict": verdict,
             }
-            | {"measured": measured, "criterion": claim.criterion, "figure": claim.figure}
+            | {"measured": measured, "criterion": criterion, "figure": figure}
         )
     return rows
 
 
 def judge(_: Settings, inputs: Paths, outputs: Paths) -> None:
-    tables.write(outputs[0], verdicts(tables.load(inputs.comparisons)))
+    tables.write(outputs[0], verdicts(tables.load(inputs.comparisons), *map(read_table, inputs.rates)))

@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from emrilab.orbits.deviations import load_deviations
 from emrilab.provenance import code_hash
 from emrilab.validation import InputError
 
@@ -29,7 +30,9 @@ def job(function: str, settings: Settings, layer: str = "inference", also: Seque
     return {"function": function, "settings": settings, "code": code_hash(layer, *modules)}
 
 
-def run(function: str, settings: Settings, inputs: Paths, outputs: Paths, log: str) -> None:
+def run(job: Settings, inputs: Paths, outputs: Paths, log: str, deviations: str | None) -> None:
+    """Do a job, with the user's file of deviations plugged in."""
+    function, settings = job["function"], job["settings"]
     module, _, name = function.rpartition(".")
     with (
         Path(log).open("w", encoding="utf-8", buffering=1) as file,
@@ -38,6 +41,8 @@ def run(function: str, settings: Settings, inputs: Paths, outputs: Paths, log: s
     ):
         print(function, settings)
         try:
+            if deviations:
+                load_deviations(deviations)
             getattr(import_module(f"emrilab.study.{module}"), name)(settings, inputs, outputs)
         except Exception as error:
             print(f"Error: {error}" if isinstance(error, InputError) else traceback.format_exc())

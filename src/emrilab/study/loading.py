@@ -33,6 +33,8 @@ def load(path: str | Path) -> Any:
 def read_table(path: str | Path) -> pd.DataFrame:
     """One of the workflow's tables. Ids stay text, even "007" or "NA"."""
     try:
-        return pd.read_csv(path, dtype={"injection": str}, keep_default_na=False, na_values=[""])
+        return pd.read_csv(
+            path, dtype={"injection": str, "signal": str}, keep_default_na=False, na_values=[""]
+        )
     except pd.errors.EmptyDataError:
         return pd.DataFrame()

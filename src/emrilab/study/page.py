@@ -48,7 +48,7 @@ def render(
     figures = {os.path.relpath(path, root): caption(path) for path in paths if path.endswith(".png")}
     family = {name: first for first, names in settings["families"].items() for name in names}
     sections = [
-        _table(name, found[name], name in stored)
+        _table(name, found[name], root) | {"stored": name in stored}
         for name in sorted(
             found, key=lambda name: (_ORDER.index(name) if name in _ORDER else len(_ORDER), name)
         )
@@ -64,7 +64,8 @@ def render(
             verdict | {"link": _link(str(verdict["figure"]), figures, sections)} for verdict in verdicts
         ],
         sections=sections,
-        figures={path: text for path, text in figures.items() if "corner/" not in path},
+        figures=figures,
+        loose=[path for path in figures if "corner/" not in path and Path(path).stem not in found],
         outcomes=outcomes,
         corners={
             name: {
@@ -89,7 +90,7 @@ def _link(figure: str, figures: dict[str, Any], sections: list[dict[str, Any]]) 
     return next((f"#{section['name']}" for section in sections if section["name"] == Path(figure).stem), None)
 
 
-def _table(name: str, table: pd.DataFrame, stored: bool) -> dict[str, Any]:
+def _table(name: str, table: pd.DataFrame, root: Path) -> dict[str, Any]:
     table = table.head(_MOST_ROWS)
     if "parameter" in table and "unit" not in table:
         table = table.copy()
@@ -102,7 +103,8 @@ def _table(name: str, table: pd.DataFrame, stored: bool) -> dict[str, Any]:
         "name": name,
         "title": title,
         "text": text,
-        "stored": stored,
+        "converted": (root / f"tables/{name}.tex").exists(),
+        "figure": f"figures/{name}.png",
         "headings": map(_heading, table),
         "rows": rows,
     }

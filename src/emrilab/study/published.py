@@ -31,7 +31,8 @@ _HALF_YEAR = 15_768_000
 def follows_paper(outcome: Outcome) -> bool:
     row, settings = outcome.injection, outcome.comparison.bumpy.settings
     return (
-        not (row["data"] or row["files"])
+        not (row["data"] or row["files"] or row["detector"].get("galaxy"))
+        and not outcome.deviations
         and all(math.isclose(row["source"][name], value) for name, value in SOURCE.items())
         and math.isclose(row["duration"], _HALF_YEAR, rel_tol=0.01)
         and (row["detector"]["name"], row["channels"], settings["model"]) == ("taiji", "A", "aak")

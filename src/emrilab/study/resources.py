@@ -11,6 +11,11 @@ _NEEDS = {
     "evidence": (800, 5),
     "compare": (800, 2),
     "whole_prior": (1000, 10),
+    "ensemble_shortcut": (2500, 10),
+    "ensemble_blind": (1500, 30),
+    "pp_trials": (1200, 10),
+    "forecast_map": (2500, 10),
+    "full_evidence": (1500, 15),
 }
 _OTHER = (1000, 5)
 _FIXED_MB = 400  # the interpreter and its libraries, whatever the size of the data

@@ -19,12 +19,14 @@ def bayes_factors(_: Settings, inputs: Paths, outputs: Paths) -> None:
     ours = tables.bayes_factors(outcomes)
     ours["snr"] = ours.snr.fillna(pd.Series([o.comparison.bumpy.snr["matched_filter"] for o in outcomes]))
     theirs = published.side_by_side(inputs.published, outcomes).query("hypothesis == 'bumpy'")
-    groups = list(ours.groupby(["waveform", "template", "eps2"], sort=False, dropna=False))[:_MOST_PANELS]
+    groups = list(ours.groupby([np.array([_signal(o) for o in outcomes]), "template"], sort=False))[
+        :_MOST_PANELS
+    ]
     columns = min(2, len(groups))
     rows = -(-len(groups) // columns)
     with figure(outputs[0], 4.5 * columns, 0.5 + 3.2 * rows) as drawing:
         legend: dict[Any, Any] = {}
-        for i, ((waveform, template, eps2), own) in enumerate(groups):
+        for i, ((signal, template), own) in enumerate(groups):
             axes, own = drawing.add_subplot(rows, columns, i + 1), own.sort_values("snr")
             axes.axhspan(-8, 8, color="0.92", label="|ln B| < 8")
             axes.plot(own.snr, own.ln_b, color=COLOURS[0], marker=MARKERS[0], label="emrilab")
@@ -41,13 +43,16 @@ def bayes_factors(_: Settings, inputs: Paths, outputs: Paths) -> None:
                 axes.plot(snr, ln_b, label="published (Shen, Cui and Han)", **style)
             axes.set_yscale("symlog", linthresh=10)
             axes.set(xlabel="SNR", ylabel="ln B, bumpy against Kerr", ylim=_limits(axes.dataLim.intervaly))
-            axes.set_title(f"{_signal(waveform, eps2)}; {template} template")
+            axes.set_title(f"{signal}; {template} template")
             legend |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         drawing.legend(list(legend.values()), list(legend), loc="outside upper center", ncols=2 * columns)
 
 
-def _signal(waveform: str, eps2: float) -> str:
-    return "Own data" if np.isnan(eps2) else f"{waveform} signal with {LABELS['eps2']} = {eps2:g}"
+def _signal(outcome: Outcome) -> str:
+    sizes = {outcome.tested: outcome.truth(outcome.tested)} | outcome.deviations
+    sizes |= {"eps2": outcome.truth("eps2")} if outcome.truth("eps2") else {}
+    listed = ", ".join(f"{LABELS.get(name, name)} = {size:g}" for name, size in sizes.items())
+    return "Own data" if outcome.injection["data"] else f"{outcome.label['waveform']} signal with {listed}"
 
 
 def _limits(span: Any) -> tuple[float, float]:
@@ -113,7 +118,7 @@ def _corner(outcomes: list[Outcome], hypothesis: str, path: str) -> None:
             loc="center right",
             bbox_to_anchor=(0.99, 0.72),
         )
-        signal = _signal(label["waveform"], label["eps2"])
+        signal = _signal(outcomes[0])
         drawing.suptitle(
             f"{signal}; {hypothesis} {label['template']} template: offsets from the {origin}", size=13
         )

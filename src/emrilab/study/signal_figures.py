@@ -22,57 +22,56 @@ def draw(settings: Settings, _: Paths, outputs: Paths) -> None:
 
 
 def _dephasing(settings: Settings, path: str) -> None:
-    model, kerr = settings["waveform"], Source(**settings["source"]).replace(eps2=0)
+    model, kerr = settings["waveform"], Source.of(settings["source"]).without_deviations()
+    name, symbol = settings["tested"], LABELS.get(settings["tested"], settings["tested"])
     t, largest = (
         np.geomspace(settings["duration"] / 1000, settings["duration"], 100),
-        settings["largest_eps2"],
+        settings["largest"],
     )
 
-    def drift(eps2: float) -> Array:
-        return np.abs(dephasing((model, kerr.replace(eps2=eps2)), (model, kerr), t))
+    def drift(size: float) -> Array:
+        return np.abs(dephasing((model, kerr.replace(**{name: size})), (model, kerr), t))
 
     with figure(path, 9, 3.8) as drawing:
         by_time, by_size = drawing.subplots(1, 2, sharey=True)
-        for colour, dashes, eps2 in zip(
+        for colour, dashes, size in zip(
             COLOURS, DASHES, abs(largest) / np.array([1, 5, 50, 500]), strict=False
         ):
-            by_time.loglog(
-                t / _DAY, drift(eps2)[2], color=colour, ls=dashes, label=f"{LABELS['eps2']} = {eps2:g}"
-            )
+            by_time.loglog(t / _DAY, drift(size)[2], color=colour, ls=dashes, label=f"{symbol} = {size:g}")
         sizes = abs(largest) * np.geomspace(1e-3, 1, 10)
-        final = np.array([drift(eps2)[:, -1] for eps2 in sizes]).T
-        for colour, dashes, name, y in zip(
+        final = np.array([drift(size)[:, -1] for size in sizes]).T
+        for colour, dashes, phase, y in zip(
             COLOURS, DASHES, ("radial", "polar", "azimuthal"), final, strict=False
         ):
-            by_size.loglog(sizes, y, color=colour, ls=dashes, label=name)
+            by_size.loglog(sizes, y, color=colour, ls=dashes, label=phase)
         by_time.set(
             xlabel="time (days)", ylabel="dephasing from Kerr (rad)", title=f"Azimuthal phase, {model}"
         )
-        by_size.set(xlabel=LABELS["eps2"], title=f"After {t[-1] / _DAY:.0f} days")
+        by_size.set(xlabel=symbol, title=f"After {t[-1] / _DAY:.0f} days")
         for axes in by_time, by_size:
             axes.axhline(1, color="0.6", lw=0.8)
             axes.legend()
 
 
 def _channel(settings: Settings, path: str) -> None:
-    name, dt = settings["channels"][0], settings["dt"]
+    name, dt, tested = settings["channels"][0], settings["dt"], settings["tested"]
     noisy = simulate(settings | {"noise_seed": settings["noise_seed"] or 0})
     assert noisy.source is not None
-    sizes = np.array([0, 0.2, 1]) * settings["largest_eps2"]
+    sizes = np.array([0, 0.2, 1]) * settings["largest"]
     source = settings["source"] | {"distance": noisy.source.distance}
-    rows = [settings | {"source": source | {"eps2": eps2}, "snr": None} for eps2 in sizes]
+    rows = [settings | {"source": source | {tested: size}, "snr": None} for size in sizes]
     signals = [simulate(row, noise=False).channels[name] for row in rows]
 
     with figure(path, 9, 6.5) as drawing:
         axes = drawing.subplot_mosaic("ab;cc", height_ratios=[1, 1.4])
         count = max(20, int(1500 / dt))
         for key, start in ("a", 0), ("b", noisy.samples - count):
-            for i, (eps2, signal) in enumerate(zip(sizes, signals, strict=True)):
+            for i, (size, signal) in enumerate(zip(sizes, signals, strict=True)):
                 span = slice(start, start + count)
                 style: Settings = {
                     "color": COLOURS[i],
                     "ls": DASHES[i],
-                    "label": f"{LABELS['eps2']} = {eps2:g}",
+                    "label": f"{LABELS.get(tested, tested)} = {size:g}",
                 }
                 axes[key].plot(np.arange(count) * dt, signal[span], **style)
             axes[key].set(xlabel=f"seconds after day {start * dt / _DAY:.1f}", ylabel=f"signal in {name}")
@@ -96,7 +95,7 @@ def _channel(settings: Settings, path: str) -> None:
 def _likelihood(settings: Settings, path: str) -> None:
     """The line through the two highest peaks, and the plane through the three highest."""
     like = likelihood(
-        settings, simulate(settings | {"source": settings["source"] | {"eps2": 0}})
+        settings, simulate(settings | {"source": Source.of(settings["source"]).without_deviations().values})
     ).without_tail()
     modes, surface = search(like, searches=2), Surface(like)
     root, peaks = (

@@ -1,6 +1,6 @@
 """The jobs of one injection: inject, search, evidence, compare."""
 
-from dataclasses import asdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,7 @@ CHECKPOINTS = Path("results/.checkpoints")  # not a rule's output, which Snakema
 
 
 def simulate(row: Settings, noise: bool = True) -> "el.Data":
-    source, instrument = el.Source(**row["source"]), configured(**row["detector"])
+    source, instrument = el.Source.of(row["source"]), configured(**row["detector"])
     seed, sampling = row["noise_seed"] if noise else None, (row["duration"], row["dt"], row["channels"])
     if row["basis"] == "ecliptic":
         return el.simulate(row["waveform"], source, instrument, *sampling, row["snr"], seed)
@@ -56,9 +56,9 @@ def in_spin_basis(source: el.Source) -> el.Source:
 
 
 def likelihood(settings: Settings, data: "el.Data") -> "el.Likelihood":
-    """A hypothesis that does not sample the bump is Kerr, whatever was injected."""
+    """A template has no deviation but those that it samples, whatever was injected."""
     assert data.source is not None
-    return el.Likelihood(data, settings["template"], data.source.replace(eps2=0), settings["priors"])
+    return el.Likelihood(data, settings["template"], data.source.without_deviations(), settings["priors"])
 
 
 def inject(settings: Settings, _: Paths, outputs: Paths) -> None:
@@ -66,7 +66,7 @@ def inject(settings: Settings, _: Paths, outputs: Paths) -> None:
     if settings["data"]:
         options = (settings[key] for key in ("channels", "dt", "group"))
         data = read_data(settings["data"], configured(**settings["detector"]), *options)
-        data.source = el.Source(**settings["source"])
+        data.source = el.Source.of(settings["source"])
     else:
         data = simulate(settings)
     files.save_data(outputs[0], data, settings=settings)
@@ -92,22 +92,26 @@ def evidence(settings: Settings, inputs: Paths, outputs: Paths) -> None:
 
 
 def compare(settings: Settings, inputs: Paths, outputs: Paths) -> None:
+    def redo(hypothesis: str, effort: int) -> el.Result:
+        own = settings[hypothesis]
+        like = likelihood(own, files.load_data(inputs.data))
+        return el.analyse(like, effort=effort, checkpoints=CHECKPOINTS, **own["sampler"] | {"retries": 0})
+
+    checked_comparison(settings, inputs, outputs, redo)
+
+
+def checked_comparison(
+    settings: Settings, inputs: Paths, outputs: Paths, redo: Callable[[str, int], "el.Result"]
+) -> None:
     """Check the Bayes factor, and only then set the results beside the truth."""
     data, row = files.load_data(inputs.data), files.read(inputs.data, "data")[0]["settings"]
     assert data.source is not None
-
-    def redo(hypothesis: str, effort: int) -> el.Result:
-        own = settings[hypothesis]
-        return el.analyse(
-            likelihood(own, data), effort=effort, checkpoints=CHECKPOINTS, **own["sampler"] | {"retries": 0}
-        )
-
     results = el.Result.load(inputs.kerr), el.Result.load(inputs.bumpy)
     comparison = el.compare(*results, redo, settings["kerr"]["sampler"]["retries"])
 
     truth = {"snr": None, "overlaps": {}} if row["data"] else _truth(row, comparison)
     comparison.save(
-        outputs[0], injection=row | truth | {"source": asdict(data.source), "duration": data.duration}
+        outputs[0], injection=row | truth | {"source": data.source.values, "duration": data.duration}
     )
     print(f"ln B = {comparison.ln_b:.2f} ± {comparison.ln_b_error:.2f}", *comparison.checks.items(), sep="\n")
 
@@ -116,7 +120,7 @@ def _truth(row: Settings, comparison: "Comparison") -> Settings:
     """The injection's SNR, and its overlap with each best template."""
     product, overlaps = InnerProduct.of(simulate(row, noise=False)), {}
     for name, result in comparison.results.items():
-        best = el.Source(**result.settings["fixed"] | result.best)
+        best = el.Source.of(result.settings["fixed"] | result.best)
         lines = lines_for(result.settings["model"], best, row["duration"], result.settings["harmonics"])
         overlaps[name] = overlap(product.data, whitened(lines, product))
     return {"snr": dot(product.data, product.data) ** 0.5, "overlaps": overlaps}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -12,6 +13,12 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00")  # Okabe and I
 DASHES = ("solid", "dashed", "dashdot", "dotted", "solid")
 MARKERS = ("o", "s", "^", "D", "v")
 LABELS = {"M": "$M$ ($M_\\odot$)", "mu": "$\\mu$ ($M_\\odot$)", "a": "$a$", "eps2": "$\\epsilon_2$"}
+LABELS |= {"e0": "$e_0$", "duration": "duration (years)"}
+
+
+def series(i: int, **changes: Any) -> dict[str, Any]:
+    """The look of a figure's ith series."""
+    return {"color": COLOURS[i % 5], "ls": DASHES[i % 5], "marker": MARKERS[i % 5]} | changes
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import pandas as pd
 
 from emrilab.data import files
 from emrilab.inference.comparison import Comparison
+from emrilab.source import Source
 from emrilab.study.jobs import Paths, Settings
 
 
@@ -19,7 +20,17 @@ class Outcome(NamedTuple):
 
     def truth(self, name: str) -> float:
         """An injected parameter; NaN for a user's own data."""
-        return math.nan if self.injection["data"] else self.injection["source"][name]
+        return math.nan if self.injection["data"] else self.injection["source"].get(name, 0.0)
+
+    @property
+    def tested(self) -> str:
+        """The deviation that the bumpy hypothesis adds."""
+        return (set(self.comparison.bumpy.samples) - set(self.comparison.kerr.samples)).pop()
+
+    @property
+    def deviations(self) -> dict[str, float]:
+        """The injected deviations other than the bump."""
+        return {} if self.injection["data"] else dict(Source.of(self.injection["source"]).deviations)
 
     @property
     def label(self) -> dict[str, Any]:
@@ -28,18 +39,43 @@ class Outcome(NamedTuple):
             "injection": row["id"],
             "waveform": row["waveform"],
             "eps2": self.truth("eps2"),
+            **self.deviations,
             "snr": math.nan if row["data"] else round(row["snr"], 6),
             "template": self.comparison.kerr.settings["model"],
-        }
+        } | ({} if self.tested == "eps2" else {"tested": self.tested})
 
 
 def load(paths: Iterable[str]) -> list[Outcome]:
     return [Outcome(files.read(path, "comparison")[0]["injection"], Comparison.load(path)) for path in paths]
 
 
-def write(path: str, table: pd.DataFrame | Sequence[dict[str, Any]]) -> None:
+def measured(outcome: Outcome) -> dict[str, Any]:
+    """The Bayes factor, and the 95% interval of the tested deviation."""
+    c = outcome.comparison
+    low, median, high = c.bumpy.samples[outcome.tested].quantile([0.025, 0.5, 0.975])
+    interval = {"median": median, "sd": c.bumpy.samples[outcome.tested].std(), "low_95": low, "high_95": high}
+    return (
+        {"ln_b": round(c.ln_b, 3), "ln_b_error": round(c.ln_b_error, 3)}
+        | interval
+        | {"converged": c.converged}
+    )
+
+
+def write(path: str, table: pd.DataFrame | Sequence[dict[str, Any]], digits: int = 10) -> None:
     with files.atomic(path) as draft:
-        pd.DataFrame(table).to_csv(draft, index=False, float_format="%.10g")
+        pd.DataFrame(table).to_csv(draft, index=False, float_format=f"%.{digits}g")
+
+
+def uniformity(trials: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """A P–P test passes if every Kolmogorov–Smirnov p-value exceeds 0.01 over the number of parameters."""
+    from scipy.stats import kstest  # slow to import
+
+    least, p_values = 0.01 / len(names), {name: kstest(trials[name], "uniform").pvalue for name in names}
+    return pd.DataFrame(
+        {"parameter": name, "injections": len(trials), "in_90": trials[name].between(0.05, 0.95).mean()}
+        | {"p_value": p, "least_allowed": least, "passed": p > least}
+        for name, p in p_values.items()
+    )
 
 
 def bayes_factors(outcomes: list[Outcome]) -> pd.DataFrame:

@@ -94,12 +94,17 @@ class Lines:
         The transverse axes are θ̂ and −φ̂ at the source: the ecliptic polarization basis.
         """
         s = self.source
-        _, theta_hat, phi_hat = spherical_axes(s.theta_S, s.phi_S)
-        spin, spin_theta, spin_phi = spherical_axes(s.theta_K, s.phi_K)
-        # ζ is real along the descending node at α = 0, so no axis depends on the line of sight.
-        x, y, z = np.array([spin_phi, -spin_theta, spin]) @ (theta_hat - 1j * phi_hat)
-        forward, backward = np.array(helicities(x, y, z))
-        return np.c_[forward + backward, -1j * (forward - backward)][self.index[:, 2]]
+        return projections(s.theta_S, s.phi_S, s.theta_K, s.phi_K)[self.index[:, 2]]
+
+
+def projections(theta_S: Any, phi_S: Any, theta_K: Any, phi_K: Any) -> Array:
+    """`Lines.projection` by m and polarization, and then by source if the angles are arrays."""
+    _, theta_hat, phi_hat = spherical_axes(theta_S, phi_S)
+    spin, spin_theta, spin_phi = spherical_axes(theta_K, phi_K)
+    # ζ is real along the descending node at α = 0, so no axis depends on the line of sight.
+    x, y, z = (np.array([spin_phi, -spin_theta, spin]) * (theta_hat - 1j * phi_hat)).sum(axis=1)
+    forward, backward = np.array(helicities(x, y, z))
+    return np.stack([forward + backward, -1j * (forward - backward)], axis=1)
 
 
 @formula

@@ -1,0 +1,188 @@
+"""The fast likelihood when all the parameters are free, for signals with the frequencies of one reference.
+
+A line is a product of what the orbit gives it, what the detector gives a wave from that direction, and
+the projection, initial phases and distance. Only the first two need polynomials, in few variables. With
+δh the change from the reference h₀, ln L = ln L₀ + ⟨d − h₀, δh⟩ − ⟨δh, δh⟩/2, and ln L₀ is exact.
+"""
+
+import numpy as np
+
+from emrilab.constants import Array
+from emrilab.data.injection import whitened
+from emrilab.data.inner_product import InnerProduct, dot
+from emrilab.detectors.tdi import transfer
+from emrilab.likelihood import heterodyne
+from emrilab.likelihood.exact import Exact
+from emrilab.likelihood.layout import POINTS, Layout, Panels, arrival, brightest
+from emrilab.likelihood.polynomials import Polynomial, cosine_points
+from emrilab.likelihood.ridge import EXTRINSIC, PHASES, SKY, Ridge, Straightened, Tangent, to_box
+from emrilab.likelihood.tabulation import panel_count
+from emrilab.likelihood.template import Template, View, Viewer
+from emrilab.validation import InputError
+from emrilab.waveforms.lines import Lines, projections, spherical_axes
+
+_PANEL_SECONDS = 2e6  # a cubic follows the detector's turning over this long
+_REACH = 30.0  # standard deviations from the ridge, at fixed sky, that the polynomials are fitted over
+_CHUNK = 64  # points whose lines fit in the processor's cache
+
+
+def panels_for(product: InnerProduct) -> Panels:
+    return Panels(
+        np.linspace(*product.window.span, 1 + panel_count(product, 8, _PANEL_SECONDS)), product.window
+    )
+
+
+class Factored(Exact):
+    """About the reference x, with an error in the template of about `tolerance`. Its cube is `Straightened`."""
+
+    def __init__(self, template: Template, product: InnerProduct, x: Array, tolerance: float) -> None:
+        self.template, self.product, priors = template, product, template.priors
+        panels, reference = panels_for(product), template.lines(x)
+        if arrival(reference, product) < product.window.stop:
+            raise InputError(
+                "the source plunges within the data, which an analysis of all parameters does not allow"
+            )
+        self.ridge = Ridge.through(Tangent.at(template, product, panels, x, reference), x)
+        self.priors = Straightened(self.ridge)
+        self._sky = np.flatnonzero(np.isin(priors.names, SKY))
+        self._names = {name: priors.names.index(name) for name in EXTRINSIC if name in priors.names}
+
+        viewer, turned = Viewer(product, panels.times()), np.isin(priors.names, EXTRINSIC)
+        others = np.where(turned, priors.from_unit((cosine_points(len(x))[:6] + 1) / 2), x)
+        views = [viewer(template.lines(point)) for point in (x, *others)]
+        self.index, sign = brightest(reference.index, views, panels, 2 * tolerance)
+        lines = reference.select(self.index)
+        view = viewer(lines)
+        self._fit_factors(x, lines, viewer, view, np.abs(panels.quadrature), tolerance)
+
+        h = whitened(reference, product)
+        self.reference_ln_l = dot(product.data, h) - dot(h, h) / 2
+        weights = _fold(product.data - h, product, panels, lines, view, sign) / self._noise
+        self._weights = weights.astype(np.complex64).conj().view(np.float32).ravel()
+        self._quadrature = (
+            np.broadcast_to(panels.quadrature[:, None], (*self._noise.shape, 2)).astype(np.float32).ravel()
+        )
+        self._reference = self._lines(x[None])
+
+    def batch(self, points: Array) -> Array:
+        """ln L; −∞ at the points that `priors.from_unit` marks as beyond the prior."""
+        values, inside = np.full(len(points), -np.inf), np.flatnonzero(points[:, 0] == points[:, 0])
+        for start in range(0, len(inside), _CHUNK):
+            rows = inside[start : start + _CHUNK]
+            change = self._lines(points[rows]) - self._reference
+            gain = change @ self._weights - (change * change) @ self._quadrature / 2
+            values[rows] = self.reference_ln_l + gain.astype(float)
+        return values
+
+    def _lines(self, x: Array) -> Array:
+        """The whitened lines over the reference's carriers, as real and imaginary parts by channel, line and time."""
+        own = {name: np.full(len(x), getattr(self.template.centre, name)) for name in EXTRINSIC}
+        own |= {name: x[:, column] for name, column in self._names.items()}
+        coordinates = self.ridge.coordinates(x)
+        coordinates[:, len(self.ridge.soft) :] /= _REACH
+        lead = (spherical_axes(own["theta_S"], own["phi_S"])[0].T - self._direction) @ self._place
+        gain = self._phases(coordinates).reshape(len(x), 3, -1) + lead[:, None] * self._rates
+        gain += (np.array([own[name] for name in PHASES]).T - self._initial)[:, :, None]
+        angle = self.index.astype(np.float32) @ (gain % (2 * np.pi)).astype(np.float32)
+        size = self._amplitudes(coordinates).reshape(angle.shape)
+        orbit = np.stack([size * np.cos(angle), size * np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
+
+        angles = (own[name] for name in (*SKY, "theta_K", "phi_K"))
+        plus, cross = (
+            (projections(*angles) / own["distance"]).astype(np.complex64)[self.index[:, 2]].T.swapaxes(0, 1)
+        )
+        response = self._response(to_box(x, self.priors, self._sky)).view(np.complex64)
+        response = response.reshape(len(x), 2, *self._noise.shape)
+        lines = (
+            response[:, 0] * (orbit * plus[..., None])[:, None]
+            + response[:, 1] * (orbit * cross[..., None])[:, None]
+        )
+        return lines.view(np.float32).reshape(len(x), -1)
+
+    def _fit_factors(
+        self, x: Array, lines: Lines, viewer: Viewer, view: View, span: Array, tolerance: float
+    ) -> None:
+        template, product, source, t = self.template, self.product, lines.source, viewer.t
+        geometry, constellation = (
+            product.detector.geometry(product.channels, t),
+            product.detector.constellation,
+        )
+        tau = t + constellation.lead(source.theta_S, source.phi_S, t)
+        self._direction = spherical_axes(source.theta_S, source.phi_S)[0]
+        self._place = np.array(
+            [
+                constellation.lead(theta, phi, t)
+                for theta, phi in ((np.pi / 2, 0), (np.pi / 2, np.pi / 2), (0, 0))
+            ]
+        )
+        self._rates, self._initial = (
+            lines.phases(tau, 1).T,
+            np.array([getattr(source, name) for name in PHASES]),
+        )
+        # Amplitudes are in units of the reference's largest and responses make up for it, to suit single precision.
+        unit = np.abs(lines.values).max()
+        self._noise = (np.abs(view.white) / (np.abs(view.amplitude) + 1e-300)).transpose(1, 2, 0) + 1e-300
+
+        def orbit(xi: Array) -> Lines:
+            reach = np.where(np.arange(len(xi)) < len(self.ridge.soft), 1, _REACH)
+            return template.lines(self.ridge.point(xi * reach, x)).select(self.index)
+
+        def response(xi: Array) -> Array:
+            point, sky = x.copy(), self._sky
+            point[sky] = (
+                template.priors.low[sky] + (template.priors.high - template.priors.low)[sky] * (xi + 1) / 2
+            )
+            moved = template.source(point)
+            terms = geometry.terms(moved.theta_S, moved.phi_S)
+            both = [
+                transfer(terms, view.frequency, np.tile(p, (len(self.index), 1)))
+                for p in np.eye(2, dtype=complex)
+            ]
+            scaled = np.array(both).transpose(0, 2, 3, 1) * (self._noise * unit * source.distance)
+            return np.ascontiguousarray(scaled).view(float).ravel()
+
+        size = np.sqrt((np.abs(view.white) ** 2).sum(axis=1).T * span)
+        amplitude = lines.amplitudes(tau).T / unit
+        gain = np.abs(response(to_box(x, template.priors, self._sky)).view(complex)).reshape(
+            2, *self._noise.shape
+        )
+        phase_cost = np.sqrt(self.index.T**2 @ size**2).ravel()
+        amplitude_cost = (np.sqrt((gain**2).sum(axis=(0, 1)) * span) / source.distance).ravel()
+        response_cost = np.broadcast_to(
+            (amplitude * np.sqrt(span) / source.distance)[..., None], (*gain.shape, 2)
+        ).ravel()
+        xi = cosine_points(len(self.ridge.soft) + len(self.ridge.stiff))
+        # Their worst error, ten times the usual one, is at the far corners of the reach, where no posterior lies.
+        self._phases = Polynomial.fit(
+            lambda xi: (orbit(xi).phases(tau) - lines.phases(tau)).T.ravel(),
+            lambda r: r * phase_cost / 10,
+            xi,
+            tolerance,
+        )
+        fits = (
+            Polynomial.fit(
+                lambda xi: orbit(xi).amplitudes(tau).T.ravel() / unit,
+                lambda r: r * amplitude_cost,
+                xi,
+                tolerance,
+            ),
+            Polynomial.fit(response, lambda r: r * response_cost, cosine_points(len(self._sky)), tolerance),
+        )
+        self._amplitudes, self._response = (
+            Polynomial(fit.powers, fit.coefficients.astype(np.float32)) for fit in fits
+        )
+
+
+def _fold(
+    white: Array, product: InnerProduct, panels: Panels, lines: Lines, view: View, sign: Array
+) -> Array:
+    """Weights by channel, line and time, whose sum with any slow amplitudes gives the inner product with `white`."""
+    count, none = len(lines.index), np.zeros(0, int)
+    layout = Layout(panels, lines.index, sign, panels.norms(view), none.reshape(0, 2), none, none)
+    flat = view._replace(amplitude=np.ones_like(view.amplitude))
+    by_channel = np.eye(len(white))[:, :, None] * white
+    # The polynomials' steps between panels are negligible, so little lies beyond a few cycles a panel.
+    shift = np.tile(4 / panels.length, (count, 1))
+    weights = heterodyne.weights(layout, product, lines, flat, np.full(count, POINTS), shift, by_channel)
+    weights = weights.reshape(len(white), count, POINTS, -1).swapaxes(2, 3).reshape(len(white), count, -1)
+    return np.where(sign[:, None] < 0, weights.conj(), weights)

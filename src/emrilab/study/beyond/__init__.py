@@ -1,0 +1,1 @@
+"""The targets that go beyond the two papers."""
