@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings  # noqa: E402
 from support import BUMPY, FORTNIGHT, KERR, SOURCE, TAIJI  # noqa: E402
 
 import emrilab as el  # noqa: E402
+from emrilab.source import DEVIATIONS  # noqa: E402
 
 settings.register_profile(
     "seeded",
@@ -44,3 +45,11 @@ def modes(kerr):
 @pytest.fixture(scope="session")
 def result(kerr, modes):
     return el.analyse(kerr, seed=1, modes=modes)
+
+
+@pytest.fixture(autouse=True)
+def unplug_deviations():
+    before = dict(DEVIATIONS)
+    yield
+    DEVIATIONS.clear()
+    DEVIATIONS.update(before)

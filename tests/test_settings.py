@@ -105,7 +105,7 @@ def test_bad_sheets_are_refused_by_name(load, sheet, message):
         ("priors: {mu: [10.2, 9.8]}", "prior of mu: the bounds are reversed"),
         ("priors: {spin: [0, 1]}", "unknown parameter 'spin'"),
         ("priors: {p0: [4, 11]}", "p0 = 4 .* separatrix"),
-        ("priors: {eps2: null}", "needs priors on eps2"),
+        ("priors: {eps2: null}", "needs priors on a deviation"),
         ("source: {e0: 1.2}", "source: e0 = 1.2 is outside"),
         ("source: {M: .nan}", "M must be a finite number"),
         ("data: {duration: 1e13}", "above the limit"),

@@ -104,10 +104,15 @@ def fisher(
 
     reference, observed = lines(x), product.data.view(float).ravel()
     slow = _slow(reference, product)
-    axes = np.diag(1e-6 * np.maximum(np.abs(x), 1))
-    for _ in range(2):
-        axes = _orthonormal(_slopes(lambda point: slow(lines(point)), x, axes), axes, names)
-        axes *= step * np.linalg.norm(h := slow(reference)) / 50
+    scale, size = np.maximum(np.abs(x), 1)[:, None], step * np.linalg.norm(slow(reference)) / 50
+    axes = 1e-6 * scale * np.eye(len(x))
+    for _pass in range(2):  # to axes along each of which the template changes by that size, independently
+        directions, changes, _ = np.linalg.svd(_slopes(lambda point: slow(lines(point)), x, axes), False)
+        axes = axes @ directions * size / (changes + 1e-300)
+        if vague := [name for name, own in zip(names, np.abs(axes) / scale, strict=True) if own.max() > step]:
+            raise InputError(
+                f"the signal does not tell {', '.join(vague)} apart from the rest: free fewer of them"
+            )
 
     def linearise(point: Array) -> tuple[Array, Array]:
         """The covariance, and the matrix that takes a residual to the shift of the peak."""
@@ -119,12 +124,12 @@ def fisher(
     linear, fit = shift @ (observed - exact(x)), x.copy()
     if injected:  # phases, unlike waveforms, stay linear in the parameters over many radians
         signal = slow(lines_for(injected, truth, data.duration))
-        for _ in range(3):
+        for _pass in range(3):
             slopes = _slopes(lambda point: slow(lines(point)), fit, axes)
             fit += axes @ np.linalg.lstsq(slopes.T, signal - slow(lines(fit)))[0]
     moved = (fit - x) @ np.linalg.solve(covariance, fit - x) > 1
     there, shift = linearise(fit) if moved else (covariance, shift)
-    for _ in range(8):
+    for _pass in range(8):
         h = exact(fit)
         fit += (change := shift @ (observed - h))
         if np.all(np.abs(change) < 0.01 * np.sqrt(np.diag(there))):
@@ -160,11 +165,3 @@ def _slow(reference: Lines, product: InnerProduct) -> Callable[[Lines], Array]:
 def _slopes(function: Callable[[Array], Array], x: Array, axes: Array) -> Array:
     """The change along each column of `axes`, by central differences."""
     return np.array([function(x + axis) - function(x - axis) for axis in axes.T]) / 2
-
-
-def _orthonormal(slopes: Array, axes: Array, names: Sequence[str]) -> Array:
-    """New axes, along each of which the template changes by a norm of one, independently."""
-    directions, sizes, _ = np.linalg.svd(slopes, full_matrices=False)
-    if sizes[-1] < 1e-11 * sizes[0]:
-        raise InputError(f"the signal does not tell {', '.join(names)} apart: free fewer of them")
-    return axes @ directions / sizes

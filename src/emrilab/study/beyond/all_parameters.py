@@ -5,6 +5,7 @@ import pandas as pd
 
 import emrilab as el
 from emrilab.data import files
+from emrilab.priors import Priors
 from emrilab.study import tables
 from emrilab.study.jobs import Paths, Settings
 from emrilab.study.stages import CHECKPOINTS, checked_comparison
@@ -16,7 +17,13 @@ _MOST_PANELS = 6
 
 def locate(settings: Settings, inputs: Paths, outputs: Paths) -> None:
     options = settings["template"], settings["priors"], settings["searched"], settings["sampler"]["seed"]
-    found = el.locate(files.load_data(inputs.data), *options)
+    data, (near, far) = files.load_data(inputs.data), Priors(settings["priors"]).bounds["distance"]
+    # The config's other priors were checked against the source, but the SNR only now gives its distance.
+    if settings["simulated"] and data.source and not near <= data.source.distance <= far:
+        raise el.InputError(
+            f"all_parameters: the prior of distance lacks this signal's, {data.source.distance:.3g} Gpc"
+        )
+    found = el.locate(data, *options)
     files.write(
         outputs[0], "sources", {"sources": [source.values for source in found], "settings": settings}, {}
     )

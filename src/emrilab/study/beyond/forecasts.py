@@ -108,7 +108,12 @@ def _draw_maps(path: str, maps: pd.DataFrame, symbol: str) -> None:
                 grid = own.pivot(index=up, columns=across, values=column)
                 known = np.ma.masked_invalid(grid.to_numpy(float))
                 axes.imshow(
-                    known, "cividis", LogNorm() if known.count() else None, "auto", origin="lower", alpha=0.45
+                    known,
+                    "cividis",
+                    LogNorm() if known.count() else None,
+                    aspect="auto",
+                    origin="lower",
+                    alpha=0.45,
                 )
                 for (j, i), value in np.ndenumerate(grid.to_numpy(float)):
                     text = "no fit" if np.isnan(value) else f"{value:.0f}" if value > 9 else f"{value:.2g}"

@@ -67,7 +67,12 @@ class Beyond:
         return self.ensemble(name, index=index, draws=own["draws"], sampler=self.sampler, **todo)
 
     def full(self, name: str, hypothesis: str = "bumpy") -> Settings:
-        own = {"template": self.study.rows[name]["template"], "searched": list(self.config["priors"])}
+        row = self.study.rows[name]
+        own = {
+            "template": row["template"],
+            "simulated": not row["data"],
+            "searched": list(self.config["priors"]),
+        }
         priors = hypotheses(self._full_priors.specifications, self.study.tested)[hypothesis]
         return own | {
             "priors": priors,
