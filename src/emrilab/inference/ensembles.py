@@ -22,7 +22,7 @@ from emrilab.data.series import Data
 from emrilab.inference.analysis import analyse
 from emrilab.inference.climb import climb
 from emrilab.inference.comparison import compare
-from emrilab.inference.hypotheses import HYPOTHESES, hypotheses
+from emrilab.inference.hypotheses import HYPOTHESES, STRONG, hypotheses
 from emrilab.inference.mixture import Mixture
 from emrilab.inference.modes import Mode, search
 from emrilab.inference.surface import PRIOR_PRECISION, Surface
@@ -35,6 +35,7 @@ from emrilab.progress import progress
 from emrilab.validation import InputError, number, whole_number
 
 SEARCH_SNR = 20.0  # low enough for walkers to visit the secondary peaks
+DOUBT = 3.0  # in ln B: a draw further than this from the threshold is decided even by a rough evidence
 _POINTS = 4096  # templates about each peak, at each SNR
 _SAFE = 4.0  # standard deviations by which noise must fall short of making another peak matter
 _MATTERS = 3.0  # a peak does if its ln Z is within this of the highest
@@ -133,10 +134,21 @@ class Ensemble:
             )
         return peaks
 
-    def analysed(self, snr: float, draw: int, **options: Any) -> dict[str, Any]:
-        """One row from the full blind analysis, which takes the `options` of `analyse`."""
+    def analysed(self, snr: float, draw: int, doubt: float = DOUBT, **options: Any) -> dict[str, Any]:
+        """One row from the full blind analysis, which takes the `options` of `analyse`.
+
+        A weak signal is slow to repeat, so a failed check doubles the effort once, and only if ln B is within `doubt` of 8.
+        """
         data = self.data(snr, draw)
-        results = [analyse(self._likelihood(data, name), self.seed + draw, **options) for name in HYPOTHESES]
+        likes = [self._likelihood(data, name) for name in HYPOTHESES]
+        results = [analyse(like, self.seed + draw, **options | {"retries": 0}) for like in likes]
+        if abs(results[1].ln_z - results[0].ln_z - STRONG) < doubt:
+            results = [
+                result
+                if result.converged
+                else analyse(like, self.seed + draw, **options | {"effort": 2, "retries": 0})
+                for like, result in zip(likes, results, strict=True)
+            ]
         c = compare(results[0], results[1])
         return _row(snr, draw, "blind", c.kerr.ln_z, c.bumpy.ln_z, c.ln_b_error, c.converged)
 

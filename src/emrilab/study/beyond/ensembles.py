@@ -9,7 +9,7 @@ from scipy.stats import binomtest, kstest, ncx2
 import emrilab as el
 from emrilab.data import files
 from emrilab.inference.checks import AGREEMENT
-from emrilab.inference.ensembles import Ensemble, Peak, usable
+from emrilab.inference.ensembles import DOUBT, Ensemble, Peak, usable
 from emrilab.inference.fisher import occam
 from emrilab.inference.hypotheses import HYPOTHESES, STRONG
 from emrilab.study import tables
@@ -67,10 +67,10 @@ def blind(settings: Settings, inputs: Paths, outputs: Paths) -> None:
     """The full analysis of one draw at each weak SNR, and of one that the shortcut has done too."""
     ensemble, (peaks, snrs), index = _ensemble(settings), _planned(inputs[0]), settings["index"]
     loud = usable(peaks, snrs)
-    cells = [(snr, index) for snr in snrs if snr not in loud] if settings["weak"] else []
+    cells = [(snr, index, DOUBT) for snr in snrs if snr not in loud] if settings["weak"] else []
     if settings["check"] and loud:
         rng = np.random.default_rng([settings["seed"], index, *settings["row"]["id"].encode()])
-        cells.append((rng.choice(loud), int(rng.integers(settings["draws"]))))
+        cells.append((rng.choice(loud), int(rng.integers(settings["draws"])), np.inf))
     rows = [
         ensemble.analysed(*cell, **settings["sampler"]) | {"signal": settings["row"]["id"]} for cell in cells
     ]
