@@ -137,16 +137,14 @@ class Ensemble:
     def analysed(self, snr: float, draw: int, doubt: float = DOUBT, **options: Any) -> dict[str, Any]:
         """One row from the full blind analysis, which takes the `options` of `analyse`.
 
-        A weak signal is slow to repeat, so a failed check doubles the effort once, and only if ln B is within `doubt` of 8.
+        A weak signal is slow, so a failed check doubles the effort once, and only if ln B is within `doubt` of 8.
         """
         data = self.data(snr, draw)
-        likes = [self._likelihood(data, name) for name in HYPOTHESES]
-        results = [analyse(like, self.seed + draw, **options | {"retries": 0}) for like in likes]
+        likes, options["retries"] = [self._likelihood(data, name) for name in HYPOTHESES], 0
+        results = [analyse(like, self.seed + draw, **options) for like in likes]
         if abs(results[1].ln_z - results[0].ln_z - STRONG) < doubt:
             results = [
-                result
-                if result.converged
-                else analyse(like, self.seed + draw, **options | {"effort": 2, "retries": 0})
+                result if result.converged else analyse(like, self.seed + draw, effort=2, **options)
                 for like, result in zip(likes, results, strict=True)
             ]
         c = compare(results[0], results[1])
