@@ -20,6 +20,7 @@ import numpy as np
 import pandas as pd
 
 YEAR = el.constants.YEAR
+MODEL = "aak-whole"  # over years, the aak of a light hole extrapolates its own rounding too far
 CASES = {  # the duration, and how the source differs from the paper's
     "small": (1_209_600, {"M": 1e7, "mu": 100, "p0": 7, "e0": 0.05}),
     "heavy": (4 * YEAR, {"M": 1e7, "mu": 30, "p0": 9, "e0": 0.7}),
@@ -51,25 +52,28 @@ def measure(case):
     for model in "aak", "aak-whole", "ak", "nk":
         timed(f"polarizations, {model}", lambda model=model: el.polarizations(model, source, t))
     timed("detector.xyz", lambda: TAIJI.xyz(lambda t: el.polarizations("aak", source, t), 0.78, 0.6, t))
-    signal = el.simulate("aak", source, TAIJI, duration)
-    data = timed("simulate", lambda: el.simulate("aak", source, TAIJI, duration, snr=30, noise_seed=1))
-    like = timed("Likelihood", lambda: el.Likelihood(data, "aak", data.source, bumpy))
+    signal = el.simulate(MODEL, source, TAIJI, duration)
+    data = timed("simulate", lambda: el.simulate(MODEL, source, TAIJI, duration, snr=30, noise_seed=1))
+    like = timed("Likelihood", lambda: el.Likelihood(data, MODEL, data.source, bumpy))
     draws = like.priors.from_unit(np.random.default_rng(0).random((200, 4)))
+    timed("like(x), first call", lambda: like(draws[0]))
     timed("like(x)", lambda: [like(x) for x in draws], len(draws))
     timed("like.exact(x)", lambda: like.exact(draws[0]))
     modes = timed("search", lambda: el.search(like, 1))
     timed("like.near(x)", lambda: like.near(modes[0].x))
     result = timed("analyse", lambda: el.analyse(like, 1, modes))
-    timed("fisher", lambda: el.fisher(data, "aak", list(bumpy)))
-    timed("ensemble, 100 draws", lambda: el.ensemble(signal, "aak", bumpy, [50], 100, 0))
+    timed("fisher", lambda: el.fisher(data, MODEL, list(bumpy)))
+    timed("ensemble, 20 draws", lambda: el.ensemble(signal, MODEL, bumpy, [50], 20, 0))
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.h5")
         timed("result.save, load", lambda: (result.save(path), el.load(path)))
         given = ["--source", *(f"{name}={value}" for name, value in changes.items())]
-        made = ["aak", *given, "--duration", str(duration)]
+        made = [MODEL, *given, "--duration", str(duration)]
         priors = [
             str(path),
+            "--template",
+            MODEL,
             "--prior",
             *(f"{name}={low},{high}" for name, (low, high) in bumpy.items()),
             *given,

@@ -122,3 +122,10 @@ def test_likelihoods_pickle(data, kerr):
 def test_bad_arguments_are_refused_by_name(data, model, priors, message):
     with pytest.raises(el.InputError, match=message):
         el.Likelihood(data, model, data.source, priors)
+
+
+def test_a_template_too_rough_for_long_data_is_refused():
+    source = SOURCE.replace(M=1e5, mu=1, p0=22, e0=0.3)
+    data = el.simulate("aak-whole", source, TAIJI, 8 * HALF_YEAR, dt=50, snr=30)
+    with pytest.raises(el.InputError, match="use aak-whole or nk"):
+        el.Likelihood(data, "aak", data.source, {"a": (0.599, 0.601)})

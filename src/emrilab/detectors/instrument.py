@@ -103,9 +103,11 @@ class Detector:
             # The wave's bandwidth is not known, so the filter must prove itself on a sample of times.
             sample = np.linspace(0, len(flat) - 1, 1000).astype(int)
             wanted = response.direct(*job, flat[sample])
+            # At low frequencies TDI cancels so much of the strain that its rounding outweighs the filter's error.
+            allowed = 3e-7 * np.abs(wanted).max() + 3e-10 * np.abs(wave(flat[sample])).max()
             for highest in (1 / 60, 1 / 20):
                 result = response.filtered(*job, flat[0], dt, len(flat), highest)
-                if np.abs(result[:, sample] - wanted).max() <= 3e-7 * np.abs(wanted).max():
+                if np.abs(result[:, sample] - wanted).max() <= allowed:
                     return result.reshape(-1, *times.shape)
         return response.direct(*job, flat).reshape(len(beams.mixing), *times.shape)
 

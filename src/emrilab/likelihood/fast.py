@@ -25,6 +25,7 @@ ORIENTATION_TOLERANCE = 0.25  # at the worst point of a wide prior on the sky, s
 NEAR_TOLERANCE = 0.02  # and near a peak
 _ORIENTATION = ("theta_S", "phi_S", "theta_K", "phi_K", "iota0")
 NEAR_SIGMAS = 9.0
+_ROUGHEST = 0.05  # the template's rounding in radians, times its SNR, beyond which no polynomial follows it
 
 
 class Likelihood(Exact):
@@ -52,9 +53,15 @@ class Likelihood(Exact):
         self.template = Template(model, fixed, self.priors, data.duration, harmonics)
         self.template.check()
         self.product = InnerProduct.of(data, band, taper)
+        snr = self.template.snr(self.product)
+        if (rounding := self.template.rounding()) * snr > _ROUGHEST:
+            raise InputError(
+                f"the {model} template is too rough for data this long: it extrapolates its rounding errors to "
+                f"{rounding:.1g} rad; use aak-whole or nk"
+            )
         self.tail: InnerProduct | None = None
         self._near: tuple[Table, ...] = ()
-        self.table = self._tabulate_prior(data)
+        self.table = self._tabulate_prior(data, snr)
 
     def __call__(self, x: ArrayLike) -> float | Array:
         """The fast ln L at one point, or at each row of an array. A point outside the prior is an error."""
@@ -116,13 +123,11 @@ class Likelihood(Exact):
             result[inside] = table.fisher(points[inside])
         return result
 
-    def _tabulate_prior(self, data: Data) -> Table:
+    def _tabulate_prior(self, data: Data, snr: float) -> Table:
         """The table for the whole prior. Any last stretch that no table can cover is left to the time domain."""
         region, product = Region.whole(self.priors), self.product
         panels = panel_count(product, 64, PANEL_SECONDS)
-        tolerance = float(
-            np.clip(self.template.snr(product) / 50 * WHOLE_TOLERANCE, WEAK_TOLERANCE, WHOLE_TOLERANCE)
-        )
+        tolerance = float(np.clip(snr / 50 * WHOLE_TOLERANCE, WEAK_TOLERANCE, WHOLE_TOLERANCE))
         if any(np.ptp(self.priors.bounds.get(name, 0)) > 0.5 for name in _ORIENTATION):
             tolerance = ORIENTATION_TOLERANCE
         window = product.window

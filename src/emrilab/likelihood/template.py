@@ -55,6 +55,17 @@ class Template:
         h = whitened(self.lines(x), product)
         return dot(product.data, h) - dot(h, h) / 2
 
+    def rounding(self) -> float:
+        """How far the last phase of the brightest lines scatters, in radians, between all but equal sources."""
+        twins = (
+            self.centre.replace(mu=self.centre.mu * (1 + 1e-13 * i), p0=self.centre.p0 * (1 + 1e-13 * i))
+            for i in range(4)
+        )
+        ends = [lines_for(self.model, twin, self.duration, 1) for twin in twins]
+        return float(
+            np.std([lines.phases(min(self.duration, ends[0].plunge)) @ [2, 2, 0] for lines in ends], ddof=1)
+        )
+
     def snr(self, product: InnerProduct) -> float:
         """Roughly √⟨h, h⟩ at the centre of the prior."""
         lines = lines_for(self.model, self.centre, self.duration, self.harmonics)
