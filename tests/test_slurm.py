@@ -14,6 +14,7 @@ import pytest
 from workflow_support import copy, snakemake
 
 CONFIGURATION = Path("/etc/slurm/slurm.conf")  # the plugin's inner srun looks nowhere else
+TARGETS = ("all", "ensembles")
 MARK = "# Written by emrilab's tests, which also remove it.\n"
 
 
@@ -68,10 +69,10 @@ def test_someone_elses_configuration_is_left_alone(tmp_path):
 def test_slurm_gives_the_local_tables(tmp_path):
     local, remote = copy(tmp_path / "local"), copy(tmp_path / "remote")
     with cluster(), ThreadPoolExecutor() as pool:
-        meanwhile = pool.submit(snakemake, local)
-        assert "submitted with SLURM jobid" in snakemake(remote, "--profile", "slurm")
+        meanwhile = pool.submit(snakemake, local, *TARGETS)
+        assert "submitted with SLURM jobid" in snakemake(remote, *TARGETS, "--profile", "slurm")
         meanwhile.result()
     tables = sorted(path.relative_to(local) for path in local.glob("results/tables/*.csv"))
-    assert len(tables) > 6
+    assert len(tables) > 6 and Path("results/tables/error_rates.csv") in tables
     for table in tables:
         assert (remote / table).read_text() == (local / table).read_text(), table
