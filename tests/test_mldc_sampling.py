@@ -7,9 +7,9 @@ from scipy import integrate, signal, stats
 
 import emrilab as el
 from emrilab.inference import blind
-from emrilab.inference.blind_posterior import PARAMETERS
 from emrilab.inference.convergence import effective_samples, r_hat
 from emrilab.inference.ptmcmc import PTMCMC
+from emrilab.inference.runs import PARAMETERS
 from emrilab.likelihood import chart, whittle
 from emrilab.likelihood.population import Population
 from emrilab.source import kepler_frequency

@@ -19,7 +19,7 @@ def _compile(function: Any, fastmath: set[str]) -> Any:
     # numba notices edits to a kernel's own file only. Its cache files are named after the
     # function, so a hash in that name retires them when anything the kernel may call changes.
     function.__qualname__ += "_" + code_hash(function.__module__.split(".")[1])
-    return numba.njit(cache=True, fastmath=fastmath, **_OPTIONS)(function)
+    return numba.njit(cache=True, nogil=True, fastmath=fastmath, **_OPTIONS)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -44,6 +44,8 @@ def observe(
     heard = passed.any(axis=0)
     signal = replace(signal, index=signal.index[heard], values=(signal.values * passed)[:, heard])
     highest = min(f[:, heard].max(initial=0), 1 / (2 * dt))
+    if signal.plunge < start + samples * dt and not signal.taper:  # a dead stop holds every frequency
+        highest = max(highest, 0.2 / dt)
     sky = signal.source.theta_S, signal.source.phi_S
     if response != "full":
         t = start + dt * np.arange(samples)

@@ -105,17 +105,17 @@ class InnerProduct:
         return np.sqrt(4 * self.df / self.psd(np.broadcast_to(f, (len(self.channels), len(f)))))
 
     @cached_property
-    def _sampled_window(self) -> Array:
+    def sampled_window(self) -> Array:
         return self.dt * self.window(self.start + self.dt * np.arange(self.samples))
 
     @cached_property
     def window_power(self) -> float:
         """The mean square of the window, over the data and the zeros that pad them: the noise power that it keeps."""
-        return float(np.sum(self._sampled_window**2) / self.dt * self.df)
+        return float(np.sum(self.sampled_window**2) / self.dt * self.df)
 
     def whiten(self, series: Array) -> Array:
         """Spectra of (channels, samples) series, scaled so that `dot` is the inner product."""
-        return fft.rfft(series * self._sampled_window, self.length)[:, self.bins] * self.scale
+        return fft.rfft(series * self.sampled_window, self.length)[:, self.bins] * self.scale
 
 
 def dot(g: Array, h: Array) -> float:

@@ -1,26 +1,28 @@
-"""The blind search of a few weeks of MLDC data: from the data and a mass class to all 14 parameters.
+"""The blind search of MLDC data: from the data to all 14 parameters. `long_search` takes over beyond a month.
 
-Combs of lines give the frequencies. Many walkers then climb the coherent likelihood from the best
-combs, and the worse ones are dropped as they go. A source found is subtracted, and the search repeats.
+In a few weeks, combs of lines give the frequencies. Many walkers then climb the coherent likelihood from
+the best combs, and the worse ones are dropped as they go. A source found is subtracted, and the search repeats.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from emrilab.constants import Array
-from emrilab.data.injection import lines_for, simulate, whitened
 from emrilab.data.inner_product import dot
 from emrilab.data.series import Data
+from emrilab.inference import long_search
+from emrilab.inference.candidate import Candidate, require_known_noise, subtract, template
 from emrilab.inference.combs import BRIGHT_LABELS, combs
 from emrilab.inference.ptmcmc import PTMCMC
 from emrilab.likelihood import chart
-from emrilab.likelihood.population import TWO_WEEKS, Bounds, Population
-from emrilab.likelihood.short_fourier import ShortFourierLikelihood
+from emrilab.likelihood.population import MASS_CLASSES, TWO_WEEKS, YEAR, Bounds, Population
+from emrilab.likelihood.short_fourier import DAY, DURATIONS, ShortFourierLikelihood
 from emrilab.source import Source
-from emrilab.validation import InputError, choice, number, whole_number
+from emrilab.threads import thread_count
+from emrilab.validation import choice, number, whole_number
 
 SEARCHABLE = ("high", "medium")
 MOST = 5  # sources in one search
@@ -34,82 +36,84 @@ _LOUDEST = 20.0  # a louder signal is first tempered down to this SNR
 _POLISHERS, _POLISHING_STEPS = 128, 20
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """A source, with ⟨d, h⟩ − ⟨h, h⟩/2 and √⟨h, h⟩ of its waveform made in the time domain.
-
-    `model` is whichever of "ak" and "tak" fits better, and `response` is "full" unless a bare LFA was asked for.
-    `points` holds its peak and then its rivals, in the coordinates of `likelihood.chart`.
-    """
-
-    source: Source
-    ln_l: float
-    snr: float
-    model: str
-    response: str
-    points: Array = field(repr=False, compare=False)
+def is_long(duration: float) -> bool:
+    return duration > DURATIONS[1]
 
 
 def detection_threshold(duration: float) -> float:
     """The ln L of a 1% false alarm. Longer data hold more templates, at most as the fourth power."""
-    return THRESHOLD + 4 * float(np.log(max(duration / TWO_WEEKS, 1)))
+    least, measured = (long_search.THRESHOLD, 2 * YEAR) if is_long(duration) else (THRESHOLD, TWO_WEEKS)
+    return least + 4 * float(np.log(max(duration / measured, 1)))
+
+
+def mass_classes(mass_class: str | None, duration: float) -> list[str]:
+    """The one that is named, or else all that data of this length can be searched for."""
+    options = list(MASS_CLASSES if is_long(duration) else SEARCHABLE)
+    field = f"mass class for a blind search of {duration / DAY:.4g} days"
+    return options if mass_class is None else [choice(field, mass_class, options)]
 
 
 def blind_search(
     data: Data,
-    mass_class: str,
+    mass_class: str | None = None,
     seed: int = 1,
-    most: int = MOST,
+    most: int | None = None,
     threshold: float | None = None,
     priors: Mapping[str, Bounds] | None = None,
     response: str = "lfa",
+    threads: int | None = None,
 ) -> list[Candidate]:
-    """The significant sources in 5 to 31 days of A and E from the mldc detector, best first.
+    """The significant sources in five days to four years of A and E from the mldc detector, best first.
 
-    mass_class: "high" (10⁷ M☉) or "medium" (5 × 10⁶ M☉)
-    most: stop after this many; each later one's ln L is that in the data less those before it
+    mass_class: "high" (10⁷ M☉), "medium" (5 × 10⁶ M☉) or, beyond a month, "low" (10⁶ M☉); by default any
+    most: stop after this many: by default 5, or 20 beyond a month. Up to a month, each later one's ln L is
+        that in the data less those before it; beyond, in the data less all the others
     threshold: the least ln L; by default, noise alone passes it in 1% of searches
-    priors: other bounds on M, mu, a, e0, nu0 or distance than the paper's
-    response: the templates' response, "lfa", or the paper's "lfa-bare" or "lfa-third"
+    priors: other bounds on M, mu, a or distance; and on e0 or nu0, or beyond a month on e_plunge or plunge
+    response: up to a month, the templates' response: "lfa", or the paper's "lfa-bare" or "lfa-third"
+    threads: beyond a month, how many to use: by default OMP_NUM_THREADS, or all cores. No result depends on it
     """
-    rng, most = np.random.default_rng(whole_number("seed", seed)), whole_number("most", most, 1)
+    rng, long = np.random.default_rng(whole_number("seed", seed)), is_long(data.duration)
+    most = (long_search.MOST if long else MOST) if most is None else whole_number("most", most, 1)
     least = detection_threshold(data.duration) if threshold is None else number("threshold", threshold)
+    classes, threads = mass_classes(mass_class, data.duration), thread_count(threads)
+    if long:
+        found = long_search.search(
+            long_search.likelihoods(data, classes, priors, response, threads), rng, most, least
+        )
+    else:
+        found = one_by_one(data, classes, rng, most, least, priors, response)
+    return sorted(found, key=lambda candidate: -candidate.ln_l)
+
+
+def one_by_one(
+    data: Data, classes: Sequence[str], rng: np.random.Generator, most: int, least: float,
+    priors: Mapping[str, Bounds] | None = None, response: str = "lfa",
+) -> list[Candidate]:  # fmt: skip
+    """Take the loudest source of any of these classes out of a few weeks of data, until none is left."""
     found: list[Candidate] = []
-    while len(found) < most:
+    while classes and len(found) < most:
         if found:
             data = subtract(data, found[-1])
-        candidate = loudest(likelihood(data, mass_class, priors, response), rng)
-        if candidate is None or candidate.ln_l < least:
-            break
-        found.append(candidate)
-    return sorted(found, key=lambda candidate: -candidate.ln_l)
+        tried = {name: loudest(likelihood(data, name, priors, response), rng) for name in classes}
+        passed = [
+            replace(best, mass_class=name) for name, best in tried.items() if best and best.ln_l >= least
+        ]
+        if classes := [best.mass_class for best in passed]:
+            found.append(max(passed, key=lambda best: best.ln_l))
+    return found
 
 
 def likelihood(
     data: Data, mass_class: str, priors: Mapping[str, Bounds] | None = None, response: str = "lfa"
 ) -> ShortFourierLikelihood:
-    """The fast likelihood for a search, once the data are known to suit it."""
+    """The fast likelihood for a search of a few weeks, once the data are known to suit it."""
     population = Population.of(
         choice("mass class for a blind search", mass_class, SEARCHABLE), **(priors or {})
     )
     like = ShortFourierLikelihood(data, population, response)
-    # Noise above the detector's spectrum would pass for signals. A second difference applies a Hann
-    # window, so that loud lines do not leak into the median; its expected value is 12 ln 2.
-    power = np.abs(np.diff(like.white, 2)) ** 2 / (12 * np.log(2))
-    level = max(np.median(part) for part in np.array_split(power, 3, axis=1))
-    if level > 1.4:
-        raise InputError(
-            f"data: the noise is up to {level:.3g} times the detector's spectrum. If the data hold the Galaxy, "
-            'use detector("mldc", galaxy=True); if they are equivalent strain, Data(..., units="strain")'
-        )
+    require_known_noise(like.white)
     return like
-
-
-def subtract(data: Data, candidate: Candidate) -> Data:
-    """A and E without a candidate's signal."""
-    c, channels = candidate, data.independent()
-    signal = simulate(c.model, c.source, data.detector, data.duration, data.dt, "AE", response=c.response)
-    return Data({name: channels[name] - x for name, x in signal.channels.items()}, data.dt, data.detector)
 
 
 def loudest(like: ShortFourierLikelihood, rng: np.random.Generator) -> Candidate | None:
@@ -146,7 +150,7 @@ def _refine(like: ShortFourierLikelihood, points: Array, rng: np.random.Generato
         source = Source(
             **{name: x[0] for name, x in chart.parameters(corrected.fit(u, peak=True), rng).items()}
         )
-        data, signal = like.product.data, partial(_template, like, source)
+        data, signal = like.product.data, partial(template, like.product, source)
         waves = {model: signal(model, response) for model in ("ak", "tak")}
         ln_l, model = max((dot(data, h) - dot(h, h) / 2, model) for model, h in waves.items())
         gain = ln_l - best.ln_l if best else np.inf
@@ -159,10 +163,6 @@ def _refine(like: ShortFourierLikelihood, points: Array, rng: np.random.Generato
         u = _polish(corrected, u, rng, hop=False)[None]
     assert best is not None
     return best
-
-
-def _template(like: ShortFourierLikelihood, source: Source, model: str, response: str) -> Array:
-    return whitened(lines_for(model, source, 2 * like.chart.half, rules="mldc"), like.product, response)
 
 
 def steps(like: ShortFourierLikelihood, snr: float) -> Array:

@@ -41,7 +41,18 @@ _NUMBERS = ("ln_prior", "M", "mu", "a", "Y", "facing", "start", "Phi", "gamma", 
 STATE = np.dtype([(name, float) for name in _NUMBERS] + [("axes", float, (3, 3)), ("path", float, (5, 4))])
 
 
-class Chart:
+class Comb:
+    """What the charts of short and long data share: three frequencies in units of `top`, in Hz, and a label."""
+
+    top: float
+
+    def frequencies(self, u: Array) -> Array:
+        """The frequencies of all the lines in Hz, by point and label."""
+        steps = LINES - LINES[label_of(u)][:, None]
+        return self.top * (u[:, ANCHOR, None] + (steps * u[:, None, [RADIAL, NODAL]]).sum(axis=-1))
+
+
+class Chart(Comb):
     """The coordinates for `duration` seconds of data. The three frequencies are in units of `top`, in Hz."""
 
     def __init__(self, population: Population, constellation: Constellation, duration: float) -> None:
@@ -65,11 +76,6 @@ class Chart:
         _place(np.ascontiguousarray(u), bounds, self.top, self.half, self.frame, states)
         return states
 
-    def frequencies(self, u: Array) -> Array:
-        """The frequencies of all the lines in Hz, by point and label."""
-        steps = LINES - LINES[label_of(u)][:, None]
-        return self.top * (u[:, ANCHOR, None] + (steps * u[:, None, [RADIAL, NODAL]]).sum(axis=-1))
-
     def reanchor(self, u: Array, anchor: float) -> Array:
         """The same points, each anchored on its line that lies nearest to this frequency."""
         f, moved = self.frequencies(u), u.copy()
@@ -83,6 +89,14 @@ def antipode(u: Array) -> Array:
     opposite = u.copy()
     opposite[:, IMAGE] = (((8 * u[:, IMAGE]).astype(int) ^ 0b110) + 0.5) / 8
     return opposite
+
+
+def at_peak(u: Array, peaks: Array, distances: tuple[float, float]) -> Array:
+    """The points with the phases and loudness of their best-fitting states, just inside these distances."""
+    unit, moved = peaks["snr"] * peaks["distance"], u.copy()
+    snr = np.clip(peaks["snr"], unit / (distances[1] * (1 - 1e-9)), unit / (distances[0] * (1 + 1e-9)))
+    moved[:, [PHI, GAMMA]], moved[:, LOUDNESS] = 0.5, (np.log(snr) - LN_SNR[0]) / np.ptp(LN_SNR)
+    return moved
 
 
 def label_of(u: Array) -> Array:

@@ -29,22 +29,43 @@ _N, _M = np.resize(LINES, (32, 2)).T.astype(float).copy()  # padded to whole SIM
 _PAIRS = np.triu_indices(3)
 
 
+def two_channels(data: Data) -> Data:
+    """A and E of the mldc detector, and nothing of what was injected."""
+    if data.detector.name != "mldc":
+        raise InputError(f"detector must be mldc for this likelihood, not {data.detector.name}")
+    channels = data.independent()
+    if not {"A", "E"} <= set(channels):
+        raise InputError(f"channels must hold A and E, or X, Y and Z, not {', '.join(data.channels)}")
+    return Data({c: channels[c] for c in "AE"}, data.dt, data.detector)
+
+
+def short_transforms(segments: Array, step: float, oversampling: int) -> tuple[Array, Array]:
+    """Frequencies, and the conjugate transform of each (channel, segment, sample) about its middle.
+
+    Its axes are segment, frequency and channel, as `between` wants them once they are viewed as floats.
+    """
+    each = segments.shape[-1]
+    size = oversampling * each
+    f, lag = np.arange(size) / (size * step), (np.arange(each) - (each - 1) / 2) * step
+    # Dividing by sinc² undoes the mean loss of linear interpolation.
+    sharpened = (segments / np.sinc(lag * f[1]) ** 2).astype(np.complex64)
+    transform = fft.fft(sharpened.transpose(1, 2, 0), size, axis=1)
+    transform *= np.exp(-2j * np.pi * f * lag[0]).astype(np.complex64)[:, None]
+    return f, np.ascontiguousarray(np.conj(transform, out=transform))
+
+
 class ShortFourierLikelihood:
     """ln L = ⟨d, h⟩ − ⟨h, h⟩/2 at points of `chart`, for A and E of the mldc detector."""
 
     def __init__(self, data: Data, population: Population, response: str = "lfa") -> None:
-        if data.detector.name != "mldc":
-            raise InputError(f"detector must be mldc for this likelihood, not {data.detector.name}")
-        channels = data.independent()
-        if not {"A", "E"} <= set(channels):
-            raise InputError(f"channels must hold A and E, or X, Y and Z, not {', '.join(data.channels)}")
+        data = two_channels(data)
         if not DURATIONS[0] <= data.duration <= DURATIONS[1]:
             raise InputError(
                 f"duration = {data.duration / DAY:.4g} days is outside {DURATIONS[0] / DAY:g} to "
                 f"{DURATIONS[1] / DAY:g} days; take longer data a part at a time, with data.stretch(start, duration)"
             )
         self.response = choice("response", response, low_frequency.FORMS)
-        self.product = p = InnerProduct.of(Data({c: channels[c] for c in "AE"}, data.dt, data.detector))
+        self.product = p = InnerProduct.of(data)
         self.chart = Chart(population, data.detector.constellation, data.duration)
         if p.band[1] < 0.6 * self.chart.top:
             raise InputError(
@@ -90,15 +111,13 @@ class ShortFourierLikelihood:
 
     def _tabulate(self) -> None:
         segments, each = self._shape
-        p, step, size = self.product, self.t[1], _OVERSAMPLING * each
+        p, step = self.product, self.t[1]
         weighted = (self.series(self.white * self.scale / 2) * self.window * step).reshape(2, segments, each)
-        f, lag = np.arange(size) / (size * step), (np.arange(each) - (each - 1) / 2) * step
-        # Dividing by sinc² undoes the mean loss of linear interpolation.
-        transform = fft.fft((weighted / np.sinc(lag * f[1]) ** 2).astype(np.complex64), size).conj()
+        f, transform = short_transforms(weighted, step, _OVERSAMPLING)
         heard = (f > p.band[0]) & (f < self.bins.stop * p.df)
         transfer = heard * self.transfer(f)
-        transform *= transfer * np.exp(2j * np.pi * f * lag[0])
-        self._table = np.ascontiguousarray(transform.transpose(1, 2, 0)).view(np.float32)
+        transform *= transfer[:, None]
+        self._table = transform.view(np.float32)
         self._gain = np.abs(transfer) / np.sqrt(p.detector.psd("A", np.maximum(f, f[1])))
         self._spacing = f[1] * self.chart.half  # in turns per unit of s
 
@@ -149,15 +168,10 @@ def phasor(turns: float) -> complex:
     return complex(cos, sin)
 
 
-@vector_kernel
-def factorize(state: Any, rows: Array, radial: Array, pattern: Array, speed: Array) -> None:
-    """Fill in the lines at 1 Gpc: at row k, channel c holds Re Σ radial[k, n − 1] × pattern[k, c, m′ + 2].
-
-    speed[k] gets the rates of Φ, γ and α, in turns per unit of s.
-    """
-    path, axes, view = state.path, state.axes, state.facing
-    scale = state.mu * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS
-    shares = angular(state.Y)
+@formula
+def sidebands(Y: float, view: float) -> tuple[Any, Any]:
+    """The two circular polarizations of the lines m′ = −2 to 2, where `view` is the spin along the line of sight."""
+    shares = angular(Y)
     forward, backward = helicities(complex(view), -1j, complex(-np.sqrt(1 - view * view)))
     # The line (n, 2, −m) is the conjugate of (−n, −2, m), which exchanges the two helicities.
     left = (
@@ -168,6 +182,18 @@ def factorize(state: Any, rows: Array, radial: Array, pattern: Array, speed: Arr
         shares[2][0] * np.conj(forward[2]), shares[1][0] * np.conj(forward[1]),
         shares[0][2] * backward[0], shares[1][2] * backward[1], shares[2][2] * backward[2],
     )  # fmt: skip
+    return left, right
+
+
+@vector_kernel
+def factorize(state: Any, rows: Array, radial: Array, pattern: Array, speed: Array) -> None:
+    """Fill in the lines at 1 Gpc: at row k, channel c holds Re Σ radial[k, n − 1] × pattern[k, c, m′ + 2].
+
+    speed[k] gets the rates of Φ, γ and α, in turns per unit of s.
+    """
+    path, axes, view = state.path, state.axes, state.facing
+    scale = state.mu * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS
+    left, right = sidebands(state.Y, view)
     x, y, z = (
         complex(axes[1, 0], -axes[2, 0]),
         complex(axes[1, 1], -axes[2, 1]),
@@ -239,7 +265,7 @@ def _norm(
 
 
 @formula
-def _between(table: Array, k: int, j: int, part: int, ahead: float) -> complex:
+def between(table: Array, k: int, j: int, part: int, ahead: float) -> complex:
     re, im, above = table[k, j, part], table[k, j, part + 1], np.uint32(j + 1)
     return complex(re + ahead * (table[k, above, part] - re), im + ahead * (table[k, above, part + 1] - im))
 
@@ -269,19 +295,19 @@ def _fit(
                 total = 0j
                 for m in range(5):
                     j, ahead = np.uint32(place[k, 5 * n + m]), beyond[k, 5 * n + m]
-                    total += pattern[k, 0, m] * _between(table, k, j, 0, ahead) + pattern[k, 1, m] * _between(
+                    total += pattern[k, 0, m] * between(table, k, j, 0, ahead) + pattern[k, 1, m] * between(
                         table, k, j, 2, ahead
                     )
                 sums[n] += radial[k, n] * total
         norm = _norm(state, rows, pattern, gain, weights, spacing, blur, heard)
-        _align(u[point], state, sums, np.sqrt(max(norm, 1e-300)), nearest, furthest, peak)
+        align(u[point], state, sums, np.sqrt(max(norm, 1e-300)), nearest, furthest, peak)
 
 
 @formula
 def _moments(sums: Array, Phi: float) -> tuple[complex, complex, complex]:
     """Σ sums[n − 1] exp(2πinΦ), with the weights 1, n and n²."""
     turn, total, first, second = phasor(Phi), 0j, 0j, 0j
-    for n in range(5, 0, -1):
+    for n in range(len(sums), 0, -1):
         term = sums[n - 1]
         total, first, second = (
             (total + term) * turn,
@@ -292,12 +318,12 @@ def _moments(sums: Array, Phi: float) -> tuple[complex, complex, complex]:
 
 
 @formula
-def _align(
+def align(
     u: Array, state: Any, sums: Array, unit: float, nearest: float, furthest: float, peak: bool
 ) -> None:
     """Set Φ, γ, the distance and ln L, from each harmonic's product with the data and the SNR at 1 Gpc."""
     beat = 0j  # neighbouring harmonics agree when Φ is its phase
-    for n in range(4):
+    for n in range(len(sums) - 1):
         beat += sums[n] * np.conj(sums[n + 1])
     Phi = np.arctan2(beat.imag, beat.real) / (2 * np.pi)
     total, first, second = _moments(sums, Phi)  # then one step of Newton's method on |total|²

@@ -90,7 +90,7 @@ def _index(harmonics: int) -> Array:
     return np.array([(n, l, m) for m in range(3) for l in (-2, 0, 2) for n in signed if m or n > 0])
 
 
-def _bessel_radial(harmonics: int, e: Array) -> Array:
+def bessel_radial(harmonics: int, e: Array) -> Array:
     """Amplitudes by l sgn(n) = −2, 0, 2, then by |n|, then by eccentricity."""
     n = np.arange(1, harmonics + 1)[:, None]
     J = {k: jv(n + k, n * e) for k in range(-2, 3)}
@@ -113,7 +113,7 @@ def truncated_radial(e: Any) -> tuple[Any, ...]:
 
 
 def _series_radial(harmonics: int, e: Array) -> Array:
-    """As `_bessel_radial`, with only l sgn(n) = 2."""
+    """As `bessel_radial`, with only l sgn(n) = 2."""
     return np.array([0, 0, 1])[:, None, None] * np.array(truncated_radial(e)[:harmonics])
 
 
@@ -133,7 +133,7 @@ def _ellipse(
     orbit: Inspiral,
     strength: Array,
     harmonics: int | None,
-    radial: Callable[[int, Array], Array] = _bessel_radial,
+    radial: Callable[[int, Array], Array] = bessel_radial,
 ) -> Lines:
     """The lines of the quadrupole of an ellipse, scaled by `strength` at the orbit's knots."""
     index = _index(harmonics or default_harmonics(source.e0))

@@ -10,8 +10,9 @@ from scipy.stats import kstest
 import emrilab as el
 from emrilab.data.inner_product import InnerProduct
 from emrilab.inference import blind
-from emrilab.inference.blind_posterior import PARAMETERS, sample
-from emrilab.inference.blind_posterior import Settings as Plan
+from emrilab.inference.blind_posterior import sample
+from emrilab.inference.runs import PARAMETERS
+from emrilab.inference.runs import Settings as Plan
 from emrilab.likelihood.population import TWO_WEEKS, Population, challenge_source
 from emrilab.study import tables
 from emrilab.study.jobs import Paths, Settings

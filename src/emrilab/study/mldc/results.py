@@ -11,7 +11,7 @@ import emrilab as el
 from emrilab.constants import Array
 from emrilab.data import files
 from emrilab.data.inner_product import InnerProduct, dot, overlap
-from emrilab.inference.blind_posterior import PARAMETERS, Posterior, Run
+from emrilab.inference.runs import PARAMETERS, Posterior, Run
 from emrilab.likelihood.population import advance
 from emrilab.orbits.keplerian import keplerian_inspiral
 from emrilab.study import tables

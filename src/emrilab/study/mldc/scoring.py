@@ -6,9 +6,10 @@ import numpy as np
 
 import emrilab as el
 from emrilab.constants import Array
-from emrilab.data.injection import lines_for, whitened
+from emrilab.data.injection import lines_for
 from emrilab.data.inner_product import InnerProduct, dot, overlap
 from emrilab.inference.blind import Candidate, detection_threshold
+from emrilab.inference.candidate import template
 from emrilab.likelihood.template import Viewer
 from emrilab.study.jobs import Settings
 
@@ -41,8 +42,7 @@ def agreement(g: Array, h: Array, product: InnerProduct) -> dict[str, float]:
 
 
 def waveform(candidate: Candidate, product: InnerProduct) -> Array:
-    lines = lines_for(candidate.model, candidate.source, product.samples * product.dt, rules="mldc")
-    return whitened(lines, product, candidate.response)
+    return template(product, candidate.source, candidate.model, candidate.response)
 
 
 def frequency_error(found: "el.Source", true: "el.Source", product: InnerProduct) -> float:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from emrilab.inference.blind import SEARCHABLE
-from emrilab.inference.blind_posterior import Settings as Plan
+from emrilab.inference.runs import Settings as Plan
 from emrilab.likelihood.population import Population, advance
 from emrilab.source import Source
 from emrilab.study import schema

@@ -9,8 +9,9 @@ import numpy as np
 import emrilab as el
 from emrilab.data import files
 from emrilab.inference import blind
-from emrilab.inference.blind_posterior import Run, sample, unknown_spectrum
-from emrilab.inference.blind_posterior import Settings as Plan
+from emrilab.inference.blind_posterior import sample, unknown_spectrum
+from emrilab.inference.runs import Run
+from emrilab.inference.runs import Settings as Plan
 from emrilab.study.jobs import Paths, Settings
 from emrilab.study.mldc import scoring
 
@@ -76,23 +77,18 @@ def stretch(settings: Settings, inputs: Paths, outputs: Paths) -> None:
     """Take the loudest source of any mass class out of one stretch until none is left; then map each on the sky."""
     whole = files.load_data(inputs.data).stretch(settings["start"], settings["duration"])
     rng, threshold = np.random.default_rng(settings["seed"]), blind.detection_threshold(whole.duration)
-    data, classes = whole, list(blind.SEARCHABLE)
-    found: list[tuple[str, blind.Candidate]] = []
-    while classes and len(found) < blind.MOST:
-        tried = {name: blind.loudest(blind.likelihood(data, name), rng) for name in classes}
-        passed = {name: best for name, best in tried.items() if best and best.ln_l >= threshold}
-        if classes := list(passed):
-            found.append(max(passed.items(), key=lambda item: item[1].ln_l))
-            data = blind.subtract(data, found[-1][1])
+    found = blind.one_by_one(whole, blind.SEARCHABLE, rng, blind.MOST, threshold)
 
     rows = []
     samples: dict[str, Any] = {}
-    for index, (mass_class, candidate) in enumerate(found):
+    for index, candidate in enumerate(found):
         alone = whole
-        for _, other in found[:index] + found[index + 1 :]:
+        for other in found[:index] + found[index + 1 :]:
             alone = blind.subtract(alone, other)
-        run = sample(blind.likelihood(alone, mass_class), candidate, rng, Plan(**settings["sampler"]))
-        rows.append({"mass_class": mass_class, "candidate": _facts(candidate)})
+        run = sample(
+            blind.likelihood(alone, candidate.mass_class), candidate, rng, Plan(**settings["sampler"])
+        )
+        rows.append({"mass_class": candidate.mass_class, "candidate": _facts(candidate)})
         samples |= {f"{index}.{name}": values[::10].ravel() for name, values in run.chain.items()}
     files.write(outputs[0], "mldc stretch", settings | {"found": rows}, samples)
     print(*found, sep="\n")

@@ -1,0 +1,94 @@
+"""Moves that know how the tracks of the lines depend on the coordinates of a long chart.
+
+A likelihood falls as the tracks leave those of the signal. So their derivatives give the shape of a
+peak, and least squares give the orbit that keeps some tracks and changes others.
+"""
+
+import numpy as np
+
+from emrilab.constants import Array
+from emrilab.likelihood import chart
+from emrilab.likelihood.long_chart import EPOCH, INTRINSIC, ORBITAL
+from emrilab.likelihood.long_fourier import LongLikelihood
+
+SPACINGS = [chart.ANCHOR, chart.RADIAL, chart.NODAL]
+_TIMES = (np.arange(12) + 0.5) / 12  # of a source's life in the data
+_NUDGE = 1e-6
+_FIRMNESS = np.array([1, 0.3, 0.2])  # how well the tracks of the anchor, ν and the nodal rate are known
+_SPREAD = np.r_[np.ones(chart.PHI), 0.3, 0.15, 0.03]  # of the angles and the loudness, times the SNR
+
+
+class Steering:
+    """For the points u. `tracks` holds their anchor, ν and nodal rate in Hz, by point, track and time."""
+
+    def __init__(self, like: LongLikelihood, u: Array) -> None:
+        self.like, self.u, c = like, u, like.chart
+        self.life = np.clip(np.nan_to_num(c.plunge(u), nan=np.inf), u[:, EPOCH] * c.duration, c.duration)
+        self.t = self.life[:, None] * _TIMES
+        self.tracks, self.place = self._observe(u)
+
+    def _observe(self, u: Array) -> tuple[Array, Array]:
+        speed, place = self.like.chart.tracks(u, self.t, self.like.threads)
+        n, m = chart.LINES[chart.label_of(u)].T[:, :, None]
+        radial, periastron, nodal = np.moveaxis(speed, 2, 0)
+        return np.stack([n * radial + 2 * periastron + m * nodal, radial, nodal], axis=1), place
+
+    def _linear(self, u: Array) -> tuple[Array, Array]:
+        """The tracks and the place in the prior as one row for each point, and their derivatives by ln u."""
+        rows = []
+        for nudge in np.eye(ORBITAL + 1, chart.COORDINATES, -1):
+            tracks, place = self._observe(u * (1 + _NUDGE * nudge))
+            rows.append(np.c_[tracks.reshape(len(u), 3 * len(_TIMES)), place])
+        return np.nan_to_num(rows[0]), np.nan_to_num(
+            (np.stack(rows[1:], axis=2) - rows[0][..., None]) / _NUDGE
+        )
+
+    def _weights(self, span: float, snr: float) -> Array:
+        """The inverse standard deviation of each entry of a row, if phases hold for `span` seconds."""
+        track = snr * 2 * np.pi * np.minimum(span, self.life / 3) / np.sqrt(12 * len(_TIMES))
+        place = np.full((len(track), ORBITAL), 3.0)
+        place[:, -1] += np.ptp(self.like.chart.population.plunge) * snr**2 / (8 * self.life)
+        return np.c_[np.repeat(track[:, None] * _FIRMNESS, len(_TIMES), axis=1), place]
+
+    def towards(self, u: Array, tracks: Array, span: float) -> Array:
+        """From u, the orbits within the prior that come closest to these tracks."""
+        u, weights = u.copy(), self._weights(span, 8.0)
+        for _ in range(3):
+            row, slopes = self._linear(u)
+            place, own = row[:, -ORBITAL:], weights.copy()
+            wanted = np.c_[np.clip(place[:, :-1], 0.01, 0.99), self.place[:, -1]]
+            own[:, -ORBITAL:] += 20 * (wanted != place)
+            error = np.nan_to_num(np.c_[tracks.reshape(len(u), 3 * len(_TIMES)), wanted] - row) * own
+            design = slopes * own[..., None]
+            normal = design.swapaxes(1, 2) @ design + 10 * np.eye(ORBITAL)
+            step = np.linalg.solve(normal, design.swapaxes(1, 2) @ error[..., None])[..., 0]
+            u[:, :ORBITAL] *= 1 + np.clip(step, -0.5, 0.5)
+        return u
+
+    def shifted(self, shifts: Array, span: float) -> Array:
+        """The orbits whose three tracks lie higher by these many Hz."""
+        u = self.u.copy()
+        u[:, SPACINGS] += shifts / self.like.chart.top
+        return self.towards(u, self.tracks + shifts[..., None], span)
+
+    def shape(self, span: float, snr: float, free: int = INTRINSIC) -> Array:
+        """A square root of the covariance of the first `free` coordinates, about each point."""
+        u, doppler = self.u, self.like.product.detector.constellation.doppler
+        slopes = np.zeros((len(u), 3 * len(_TIMES) + ORBITAL, INTRINSIC))
+        slopes[..., :ORBITAL] = self._linear(u)[1]
+        theta, phi = np.arccos(1.96 * u[:, [chart.HEIGHT]] - 0.98), 2 * np.pi * u[:, [chart.AZIMUTH]]
+        here, f = doppler(theta, phi, self.t), np.nan_to_num(self.tracks[:, 0])
+        slopes[:, : len(_TIMES), chart.HEIGHT] = f * (1 - here) * 2 * np.cos(theta) / np.sin(theta) ** 2
+        slopes[:, : len(_TIMES), chart.AZIMUTH] = (
+            f * (doppler(theta, phi + _NUDGE, self.t) - here) * 2 * np.pi / _NUDGE
+        )
+        design = slopes * self._weights(span, snr)[..., None]
+        floor = np.diag(np.r_[np.full(ORBITAL, 10.0), snr**2, 4 * snr**2])
+        # Through R of a QR factorization, since the normal equations lose half the digits.
+        root = np.linalg.qr(
+            np.concatenate([design, np.broadcast_to(np.sqrt(floor), (len(u), *floor.shape))], 1), "r"
+        )
+        shape = np.tile(np.diag(_SPREAD[:free] / snr), (len(u), 1, 1))
+        shape[:, :INTRINSIC, :INTRINSIC] = np.linalg.inv(root)
+        shape[:, :ORBITAL] *= u[:, :ORBITAL, None]
+        return shape

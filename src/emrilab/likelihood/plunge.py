@@ -1,0 +1,176 @@
+"""The end of a template that stops dead, as the MLDC's do, within the data.
+
+The step spreads power to frequencies far above the lines, where the noise can be a thousand times
+weaker, so it has an SNR of its own: about 1 for a source of SNR 30. The last stretch is therefore
+summed sample by sample, first in the band of the lines and then, for its last hours, in the whole band.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from emrilab.constants import Array
+from emrilab.kernels import formula, vector_kernel
+from emrilab.likelihood.long_lines import HARMONICS, SEGMENTS, f4, heard, response_at, scaled, squared, turn
+
+_HANDOVER, _MOST = 5760.0, 2048  # seconds, and at most how many samples, from the one band to the other
+_LAGS = 2**16
+_ECHO, _BINS = 480.0, 11  # seconds about the cut that hold the response to a step, and its frequencies
+
+# Samples of the weighted data, by channel, and their times from the `cut`. Then each line there: its
+# frequency, its `wave` before the response, and its amplitude by channel and polarization. `echo` holds
+# the response to a step by frequency, channel and polarization, and `heard` its product with the data.
+ENDING = np.dtype(
+    [("cut", float), ("count", int), ("lag", f4, SEGMENTS), ("data", f4, (4, SEGMENTS))]
+    + [("f", float, 5 * HARMONICS), ("line", complex, (5 * HARMONICS, 4)), ("sum", float, (4, 5 * HARMONICS))]
+    + [("wave", complex, 5 * HARMONICS), ("echo", complex, (_BINS + 1, 4)), ("heard", float, 2)]
+)
+
+
+class Samples(NamedTuple):
+    """The weighted data times their step in time: `narrow`, complex, in the band of the lines; and `wide`, real.
+
+    With K the autocorrelation of the weights, `memory` holds ∫ K(τ) exp(−2πifτ) dτ over τ > 0, and the
+    same with τK, for f from 0 to the Nyquist frequency.
+    """
+
+    narrow: Array
+    narrow_step: float
+    wide: Array
+    dt: float
+    memory: Array
+
+
+def memory(gain: Any, dt: float) -> Array:
+    """`Samples.memory` for an inner product 4 Re ∫ gain(f) g̃ h̃* df."""
+    causal = fft.irfft(2 * gain(fft.rfftfreq(_LAGS, dt)))[: _LAGS // 2]
+    causal[0] /= 2
+    return fft.rfft([causal, causal * dt * np.arange(len(causal))], _LAGS)
+
+
+@formula
+def _handover(dt: float) -> float:
+    return min(_HANDOVER, _MOST * dt)
+
+
+@formula
+def cut_time(orbit: Any, g: Any, x: float, y: float, dt: float) -> tuple[float, float, float]:
+    """Half a step after the detector's last sample of the wave; and that time at the Sun, and its rate."""
+    longitude = g.rate * orbit.plunge + g.kappa
+    cos, sin = g.radius * np.cos(longitude), g.radius * np.sin(longitude)
+    doppler = 1 + g.rate * (y * cos - x * sin)
+    cut = (np.ceil((orbit.plunge - (x * cos + y * sin) / doppler) / dt) - 0.5) * dt
+    return cut, orbit.plunge + x * cos + y * sin + (cut - orbit.plunge) * doppler, doppler
+
+
+@vector_kernel
+def gather(samples: Samples, each: int, cut: float, ending: Any) -> int:
+    """Collect the samples up to the cut, and return how many whole segments of `each` come before them."""
+    span, step, dt, j = _handover(samples.dt), samples.narrow_step, samples.dt, 0
+    whole = int(max(cut - span, 0.0) / step) // each
+    for i in range(whole * each, min(int(cut / step) + 1, samples.narrow.shape[1])):
+        lag = i * step - cut
+        fade = turn(f4(min(-lag / span, 1.0) / 4)).imag ** 2
+        ending.lag[j] = lag
+        for c in range(2):
+            z = scaled(samples.narrow[c, i], fade)
+            ending.data[2 * c, j], ending.data[2 * c + 1, j] = z.real, -z.imag
+        j += 1
+    for i in range(int(max(cut - span, 0.0) / dt) + 1, min(int(cut / dt) + 1, samples.wide.shape[1])):
+        lag = i * dt - cut
+        fade = turn(f4(lag / span / 4)).real ** 2
+        ending.lag[j] = lag
+        for c in range(2):
+            ending.data[2 * c, j], ending.data[2 * c + 1, j] = samples.wide[c, i] * fade, 0
+        j += 1
+    ending.cut, ending.count = cut, j
+    return whole
+
+
+@vector_kernel
+def last_stretch(n: int, m: int, k: int, work: Any, ending: Any) -> tuple[complex, complex]:
+    """Note line (n, m′) at the cut, which column k holds, and return its products with those samples."""
+    f = f4(n) * work.speed[0, k] + work.speed[1, k] + f4(m) * work.speed[2, k]
+    bend = (f4(n) * work.chirp[0, k] + work.chirp[1, k] + f4(m) * work.chirp[2, k]) * f4(0.5)
+    line, a, b, c, d = 5 * n + m - 3, f4(0), f4(0), f4(0), f4(0)
+    for j in range(ending.count):
+        z = turn(ending.lag[j] * (f + bend * ending.lag[j]))
+        A, E = (
+            z * complex(ending.data[0, j], ending.data[1, j]),
+            z * complex(ending.data[2, j], ending.data[3, j]),
+        )
+        a, b, c, d = a + A.real, b + A.imag, c + E.real, d + E.imag
+    ending.f[line], own = f, ending.line[line]
+    phase = complex(work.turn[0, k], work.turn[1, k])
+    ending.wave[line] = work.amplitude[n - 1, k] * phase
+    for part in range(4):
+        own[part] = heard(work, part, k) * phase
+    return own[0] * complex(a, b) + own[2] * complex(c, d), own[1] * complex(a, b) + own[3] * complex(c, d)
+
+
+@vector_kernel
+def _step_norm(samples: Samples, weights: Array, ending: Any) -> float:
+    """What the cut adds to ⟨h, h⟩: the lines beat against each other, and each spreads to other frequencies."""
+    f, b, total = ending.f, ending.sum, 0.0
+    for j in range(len(f)):
+        for c in range(2):
+            z = weights[j, 0] * ending.line[j, 2 * c] + weights[j, 1] * ending.line[j, 2 * c + 1]
+            b[2 * c, j], b[2 * c + 1, j] = z.real, z.imag
+    for j in range(len(f)):
+        if b[0, j] == 0:
+            continue
+        p = q = r = s = 0.0
+        for k in range(len(f)):
+            below, above = f[j] - f[k], f[j] + f[k]
+            inverse = 1 / (below * above + 1e-300)
+            minus, plus = (above * inverse, below * inverse) if k != j else (0.0, 0.5 / f[j])
+            p, q = p + b[0, k] * (plus + minus), q + b[1, k] * (plus - minus)
+            r, s = r + b[2, k] * (plus + minus), s + b[3, k] * (plus - minus)
+        at = min(int(f[j] * samples.dt * _LAGS + 0.5), _LAGS // 2)
+        beats = complex(b[0, j], b[1, j]) * complex(p, q) + complex(b[2, j], b[3, j]) * complex(r, s)
+        power = b[0, j] ** 2 + b[1, j] ** 2 + b[2, j] ** 2 + b[3, j] ** 2
+        total += (beats * samples.memory[0, at]).imag / (2 * np.pi) - power * samples.memory[1, at].real
+    return total
+
+
+@vector_kernel
+def echo(samples: Samples, g: Any, k: int, work: Any, ending: Any) -> None:
+    """The lines' response is not that at the step's own frequencies. Set the difference against the data."""
+    dt, middle, half = samples.dt, int(ending.cut / samples.dt) + 1, int(_ECHO / 2 / samples.dt)
+    ending.heard[:] = 0
+    for j in range(_BINS + 1):
+        f = (j - 0.5) / _ECHO if j else 3e-4  # the first stands for the lines
+        own = ending.echo[j]
+        own[0], own[1], own[2], own[3] = response_at(f4(f), g, k, work)
+        if j and f * dt < 0.5:
+            A = E = np.complex64(0)
+            for i in range(max(middle - half, 0), min(middle + half, samples.wide.shape[1])):
+                lag = i * dt - ending.cut
+                z = scaled(turn(f4(f * lag)), turn(f4(lag / (2 * _ECHO))).real ** 2)
+                A, E = A + scaled(z, samples.wide[0, i]), E + scaled(z, samples.wide[1, i])
+            step = 1j * dt / (_ECHO * np.sin(np.pi * f * dt))
+            for p in range(2):
+                first, second = own[p] - ending.echo[0, p].real, own[2 + p] - ending.echo[0, 2 + p].real
+                ending.heard[p] += (step * (first * A + second * E)).real
+
+
+@formula
+def step_terms(samples: Samples, weights: Array, ending: Any) -> tuple[float, float]:
+    """What the cut adds to ⟨d, h⟩ and to ⟨h, h⟩, where `weights` holds each line's coefficients of + and ×."""
+    plus = cross = 0.0
+    for j in range(len(weights)):
+        plus, cross = (
+            plus + (weights[j, 0] * ending.wave[j]).real,
+            cross + (weights[j, 1] * ending.wave[j]).real,
+        )
+    norm, low, dt = _step_norm(samples, weights, ending), 0.0, samples.dt
+    for j in range(_BINS + 1):
+        r, f = ending.echo[j], (j - 0.5) / _ECHO
+        power = squared(plus * r[0] + cross * r[1]) + squared(plus * r[2] + cross * r[3])
+        if j == 0:
+            low = power
+        elif f * dt < 0.5:
+            gain = samples.memory[0, int(f * dt * _LAGS)].real
+            norm += (power - low) * gain / _ECHO * (dt / np.sin(np.pi * f * dt)) ** 2
+    return plus * ending.heard[0] + cross * ending.heard[1], norm
