@@ -24,9 +24,12 @@ _BATCH = 20_000
 _BROODS = ((1500, 8), (600, 20), (256, 40))  # orbits kept, and the children of each
 _WALKERS, _STEPS, _BETA = 128, 40, 1.0
 _SOFT, _FIRM = 300.0, 1e5  # ln L lost by straying the whole width of a prior: at first, and at the end
+_SHORTEST = 350_000.0  # seconds of coherence; with less, walkers lose a signal for the noise
 _GROWTH = 2.5  # of the time over which phases hold, from one stage to the next
 _PROMISING = 38.0  # a ln L that noise seldom reaches, which earns a source more effort
-_VARIANTS, _ROUNDS, _PATIENCE = 3000, 8, 2
+_LOUD = 200.0  # a ln L at which one fruitless round of variants settles the matter; a fainter source gets two
+_VARIANTS, _ROUNDS = 3000, 8
+_RIVALS = 48  # walkers for each rival label
 _ANGLES = 200  # random directions of the spin and the orbit, for each walker
 
 
@@ -49,9 +52,10 @@ class Climb:
     """The stages of the search. Phases hold for each of the `spans` in turn, in seconds."""
 
     def __init__(self, like: LongLikelihood, rng: np.random.Generator) -> None:
-        self.like, self.rng, shortest = like, rng, segment_length(like)
+        self.like, self.rng, shortest = like, rng, max(segment_length(like), _SHORTEST)
         stages = max(int(np.ceil(np.log(like.chart.duration / shortest) / np.log(_GROWTH))), 2)
         self.spans = np.geomspace(shortest, like.chart.duration, stages + 1)
+        self.snr = EXPECTED_SNR  # that the statistic expects; it would favour the wrong labels for a louder source
 
     @cached_property
     def tracks(self) -> Tracks:
@@ -65,11 +69,14 @@ class Climb:
         walkers, idle = self.ascend(u, 0), 0
         for _ in range(_ROUNDS):
             before = walkers.value[0]
-            if before < _PROMISING or idle == _PATIENCE:
+            if before < _PROMISING or idle >= (1 if before > _LOUD else 2):
                 break
             others = self.variants(walkers.u[0])
-            tried = Walkers.ranked(others, self.like.statistic(others, self.spans[1], _SOFT))
+            tried = Walkers.ranked(others, self.like.statistic(others, self.spans[1], self.snr, _SOFT))
             walkers = walkers.joined(self.ascend(self._fairest(tried, _WALKERS), 1))
+            if not idle:
+                for rival in self.rivals(walkers.u[0]).values():
+                    walkers = walkers.joined(rival)
             idle = idle + 1 if walkers.value[0] < before + 5 else 0
         return walkers
 
@@ -97,8 +104,9 @@ class Climb:
     def ascend(self, u: Array, first: int, count: int = _WALKERS) -> Walkers:
         """Climb from this stage to the coherent likelihood. After each, the better half of `count` is doubled."""
         for span in self.spans[first:]:
-            statistic = partial(self.like.statistic, span=span, stiffness=_SOFT)
-            u = self._doubled(self._walk(statistic, u, span, INTRINSIC), count)
+            statistic = partial(self.like.statistic, span=span, snr=self.snr, stiffness=_SOFT)
+            walkers = self._walk(statistic, u, span, INTRINSIC)
+            u, self.snr = self._doubled(walkers, count), np.sqrt(max(2 * walkers.value[0], self.snr**2))
         for stiffness in (_SOFT, _SOFT, _FIRM):
             peak = partial(self.like.peak, model="smooth", stiffness=stiffness)
             walkers = self._walk(peak, self._oriented(peak, u), np.inf, chart.PHI)
@@ -118,6 +126,18 @@ class Climb:
             if settled:
                 break
         return walkers.joined(best)
+
+    def rivals(self, point: Array) -> dict[int, Walkers]:
+        """By label, the peak for each other label that the prior allows the anchor, each climbed on its own."""
+        labels, own = np.arange(len(chart.LINES)), chart.label_of(point[None])[0]
+        starts = self.relabelled(point, labels, np.ones((len(labels), 3)))
+        steering = Steering(self.like, starts)
+        miss = np.abs(steering.tracks[:, 0] - steering.tracks[own, 0]).max(axis=1) * self.spans[0]  # in bins
+        allowed = (miss < 1) & (np.abs(steering.place - 0.5) < 0.6).all(axis=1) & (labels != own)
+        return {
+            label: self.ascend(np.tile(starts[label], (_RIVALS, 1)), len(self.spans) // 2, _RIVALS)
+            for label in labels[allowed].tolist()
+        }
 
     def variants(self, point: Array) -> Array:
         """Orbits with the same anchor track, but another label for it, or another ν or nodal rate."""

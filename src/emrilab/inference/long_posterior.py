@@ -26,7 +26,7 @@ from emrilab.validation import InputError
 LONG = Settings(burn_in=400, steps=1500, walkers=64, temperatures=2)
 SMOOTH = chart.COORDINATES - chart.DISCRETE
 WORTH_SAMPLING = 15.0  # a peak further below the highest, in ln L, is weighed by its height alone
-_CLIMBERS, _DRAWS = 48, 20_000
+_DRAWS = 20_000
 
 
 class Labelling(NamedTuple):
@@ -71,15 +71,10 @@ def sample_long(like: LongLikelihood, candidate: Candidate, rng: np.random.Gener
 
 def labellings(like: LongLikelihood, candidate: Candidate, rng: np.random.Generator) -> list[Labelling]:
     """The candidate's own and every other that the prior allows, highest peak first."""
-    climb, point, labels = Climb(like, rng), candidate.points[0], np.arange(len(chart.LINES))
-    starts = climb.relabelled(point, labels, np.ones((len(labels), 3)))
-    steering, own = Steering(like, starts), chart.label_of(point[None])[0]
-    # A label is out of reach if no orbit in the prior keeps the anchor's track to within a bin.
-    miss = np.abs(steering.tracks[:, 0] - steering.tracks[own, 0]).max(axis=1) * climb.spans[0]
-    allowed = (miss < 1) & (np.abs(steering.place - 0.5) < 0.6).all(axis=1)
+    climb, own = Climb(like, rng), int(chart.label_of(candidate.points)[0])
+    climb.snr = max(climb.snr, candidate.snr)
     peaks = {own: climb.polish(candidate.points[chart.label_of(candidate.points) == own], candidate.model)}
-    for label in labels[allowed & (labels != own)]:
-        rough = climb.ascend(np.tile(starts[label], (_CLIMBERS, 1)), len(climb.spans) // 2, _CLIMBERS)
+    for label, rough in climb.rivals(candidate.points[0]).items():
         exact = Walkers.ranked(rough.u, like.peak(rough.u, candidate.model, stiffness=0))
         near = exact.value[0] > peaks[own].value[0] - 4 * WORTH_SAMPLING
         peaks[label] = climb.polish(exact.u, candidate.model) if near else exact

@@ -20,6 +20,7 @@ from emrilab.likelihood.long_sums import EXPECTED_SNR, fading
 from emrilab.threads import share
 
 _SWEEP, _ROW = 8.0, 1.5  # bins that the fastest line sweeps in a segment, and between dechirped rows
+_SHORTEST = 160_000.0  # seconds; shorter segments would hold too little of a signal to show it
 _LEVELS, _LINEAR = 8, 16  # a byte holds the power in eighths up to 16, and its logarithm beyond
 _SLIDE, _RADIAL, _NODAL = 128, 24, 8  # in half-bins: the anchor's range, and the spacings' either way
 _PAD = 3 * _RADIAL + 4 * _NODAL
@@ -31,7 +32,7 @@ _SCORES = np.dtype([("sum", f4, _SLIDE), ("score", f4, (len(LINES), _SLIDE + 2 *
 
 def segment_length(like: LongLikelihood) -> float:
     """Of the spectrogram, in seconds, at most."""
-    return min(np.sqrt(_SWEEP / like.chirp), like.chart.duration / 8)
+    return min(max(np.sqrt(_SWEEP / like.chirp), _SHORTEST), like.chart.duration / 8)
 
 
 class Tracks:

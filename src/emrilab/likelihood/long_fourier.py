@@ -29,7 +29,7 @@ from emrilab.validation import InputError
 LONGEST = 4.1 * YEAR
 _SLOPE = 3.5 * DAY  # of the window, at least: neighbouring lines then beat several times as they fade in
 # Radians by which the fastest chirp may leave a sinusoid in one segment; the longest segment; oversampling.
-_ROUGH, _FINE = (0.8, 8 * DAY, 6), (0.06, 1.5 * DAY, 16)
+_ROUGH, _FINE = (0.8, 8 * DAY, 6), (0.06, 0.85 * DAY, 16)
 _SHORTEST = 18_000.0  # seconds; a chirp that would need less lasts only for days
 SEARCHED = (2, 5)  # harmonics
 
@@ -141,11 +141,11 @@ class LongLikelihood:
     def fine(self) -> tuple[Table, Samples]:
         return self._tabulate(*_FINE, exact=True)
 
-    def statistic(self, u: Array, span: float, stiffness: float) -> Array:
+    def statistic(self, u: Array, span: float, snr: float, stiffness: float) -> Array:
         """The search's statistic, coherent over `span` seconds, less `stiffness` times the orbit's excess."""
         u, result, table = np.ascontiguousarray(u), np.empty(len(u)), self.rough[0]
         block = max(round(span / table.geometry["span"][0]), 1)
-        given = self.chart.bounds, long_lines.harmonics("smooth", *SEARCHED), table, block, float(stiffness)
+        given = self.chart.bounds, long_lines.harmonics("smooth", *SEARCHED), table, block, float(snr), float(stiffness)
         share(
             lambda part: long_sums.statistic(u[part], *given, result[part], scratch(WORK)),
             len(u),

@@ -137,7 +137,7 @@ def amplitudes(model: Array, g: Any, gain: Array, spacing: float, count: int, wo
 def share_of(m: int, Y: float) -> float:
     """The part of a harmonic's power to expect in line m′, over all views, and a little more if that is small."""
     along = min(max((1 + Y) / 2, 0.0), 1.0)
-    return ((1, 4, 6, 4, 1)[m + 2] * along ** (2 + m) * (1 - along) ** (2 - m) + 0.02) / 1.1
+    return ((1, 4, 6, 4, 1)[m + 2] * along ** (2 + m) * (1 - along) ** (2 - m) + 0.04) / 1.2
 
 
 @formula

@@ -14,7 +14,7 @@ from emrilab.likelihood.plunge import Samples, cut_time, echo, gather, last_stre
 from emrilab.likelihood.short_fourier import align, between, phasor, sidebands
 
 UNIT = 10 * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS  # of strain, so that it fits single precision
-EXPECTED_SNR = 30.0  # the search weighs the data for a source as loud as this
+EXPECTED_SNR = 30.0  # the search weighs the data for a source at least as loud as this
 _PATTERN = 0.3  # the mean square response of A and E together to one polarization
 
 
@@ -56,10 +56,13 @@ def fading(orbit: Any, g: Any, x: float, y: float, work: Any) -> int:
 
 @vector_kernel
 def statistic(
-    points: Array, bounds: Array, model: Array, table: Table, block: int, stiffness: float,
+    points: Array, bounds: Array, model: Array, table: Table, block: int, snr: float, stiffness: float,
     result: Array, records: Any,
 ) -> None:  # fmt: skip
-    """ln of the Bayes factor, if each line has two new Gaussian amplitudes in each `block` of segments."""
+    """ln of the Bayes factor, if each line has two new Gaussian amplitudes in each `block` of segments.
+
+    Their variances are those to expect of a source with this SNR.
+    """
     state, orbit, work = records
     transforms, gain, g = table.transforms, table.gain, table.geometry[0]
     for point in range(len(points)):
@@ -77,7 +80,7 @@ def statistic(
             lines.respond(n, g, count, work)
             for m in range(-2, 3):
                 lines.tune(n, m, table.spacing, len(gain), count, work)
-                variance = EXPECTED_SNR**2 * lines.share_of(m, state.Y) / (4 * _PATTERN * power + 1e-30)
+                variance = snr**2 * lines.share_of(m, state.Y) / (4 * _PATTERN * power + 1e-30)
                 for start in range(0, count, block):
                     plus, cross, pp, cc, pc = _products(
                         transforms, gain, start, min(start + block, count), work

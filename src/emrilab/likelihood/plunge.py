@@ -15,17 +15,17 @@ from emrilab.kernels import formula, vector_kernel
 from emrilab.likelihood.long_lines import HARMONICS, SEGMENTS, f4, heard, response_at, scaled, squared, turn
 
 _HANDOVER, _MOST = 5760.0, 2048  # seconds, and at most how many samples, from the one band to the other
-_LAGS = 2**16
+_LAGS, _LINES = 2**16, 5 * HARMONICS
 _ECHO, _BINS = 480.0, 11  # seconds about the cut that hold the response to a step, and its frequencies
 
 # Samples of the weighted data, by channel, and their times from the `cut`. Then each line there: its
 # frequency, its `wave` before the response, and its amplitude by channel and polarization. `echo` holds
 # the response to a step by frequency, channel and polarization, and `heard` its product with the data.
-ENDING = np.dtype(
-    [("cut", float), ("count", int), ("lag", f4, SEGMENTS), ("data", f4, (4, SEGMENTS))]
-    + [("f", float, 5 * HARMONICS), ("line", complex, (5 * HARMONICS, 4)), ("sum", float, (4, 5 * HARMONICS))]
-    + [("wave", complex, 5 * HARMONICS), ("echo", complex, (_BINS + 1, 4)), ("heard", float, 2)]
-)
+ENDING = np.dtype([
+    ("cut", float), ("count", int), ("lag", f4, SEGMENTS), ("data", f4, (4, SEGMENTS)),
+    ("f", float, _LINES), ("wave", complex, _LINES), ("line", complex, (_LINES, 4)), ("sum", float, (4, _LINES)),
+    ("echo", complex, (_BINS + 1, 4)), ("heard", float, 2),
+])  # fmt: skip
 
 
 class Samples(NamedTuple):

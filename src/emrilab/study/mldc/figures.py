@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 import emrilab as el
 from emrilab.data import files
-from emrilab.inference.blind_posterior import PARAMETERS, Posterior
+from emrilab.inference.runs import PARAMETERS, Posterior
 from emrilab.study.jobs import Paths, Settings
 from emrilab.study.mldc.approximation import predicted_ratio
 from emrilab.study.mldc.results import load_posteriors, tabulated
