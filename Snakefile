@@ -17,10 +17,11 @@ include: "workflow/rules/ensembles.smk"
 include: "workflow/rules/beyond.smk"
 
 
-MLDC_OUTPUTS = []
+MLDC_OUTPUTS, YEARS_OUTPUTS = [], []
 if WITH_MLDC:
 
     include: "workflow/rules/mldc.smk"
+    include: "workflow/rules/years.smk"
 
 
 include: "workflow/rules/targets.smk"

@@ -128,3 +128,19 @@ mldc:
     mass_class: medium
     priors: { nu0: [2.9e-4, 3.5e-4], distance: [0.15, 0.35] }
     sampler: { burn_in: 300, steps: 250, walkers: 64 }
+  years: # the targets mldc_years, mldc_challenge and mldc_efficiency
+    duration: 62914560 # seconds: the MLDC's two years; from 31 days to four years
+    searches: ["1B.3.2", "1C.3.1", "EMRI-1-2", "1.3.1", "1.3.2", "1.3.3", "2.2-EMRI-3", "2.2-EMRI-4", "2.2-EMRI-5"]
+    posteriors: ["EMRI-1-2", "1.3.3"]
+    sampler: { burn_in: 400, steps: 1500, walkers: 64, temperatures: 2 } # more steps if not converged
+    exact_checks: 15 # samples of each run whose ln L is also computed in the time domain, at half a second each
+    challenges: # without counts, each class has a Poisson number of sources with mean 2; null leaves one out
+      round4: { snr: [25, 50] }
+      four: { snr: [30, 45], counts: { high: 2, medium: 2 } }
+    efficiency: # a low-mass search costs ten times the others
+      calibration: { high: 20, medium: 20, low: 6 } # searches of noise alone
+      fresh_noise: { high: 10, medium: 10, low: 1 }
+      recovery: # pairs of an SNR and a number of sources
+        high: [[12, 8], [15, 8], [20, 8], [30, 30]]
+        medium: [[15, 8], [20, 8], [30, 30]]
+        low: [[30, 2], [50, 5]]

@@ -36,3 +36,16 @@ mldc:
   pp:
     injections: 2
     sampler: { burn_in: 100, steps: 50 }
+  years:
+    duration: 3145728
+    searches: ["1C.3.1"]
+    posteriors: ["1C.3.1"]
+    sampler: { burn_in: 100, steps: 50 }
+    exact_checks: 3
+    challenges:
+      round4: null
+      four: { counts: { high: 1, medium: 1 } }
+    efficiency:
+      calibration: { high: 2, medium: 0, low: 0 }
+      fresh_noise: { high: 0, medium: 0, low: 0 }
+      recovery: { high: [[30, 1]], medium: [], low: [] }

@@ -2,7 +2,7 @@ $schema: https://json-schema.org/draft/2020-12/schema
 description: The mldc key of the configuration. `$defs.source` is a row of its sheet of sources.
 type: object
 additionalProperties: false
-required: [sources, seed, duration, searches, posteriors, runs, sampler, unknown_spectrum, mixture, detection, pp]
+required: [sources, seed, duration, searches, posteriors, runs, sampler, unknown_spectrum, mixture, detection, pp, years]
 properties:
   sources: { type: string }
   seed: { type: integer, minimum: 0 }
@@ -54,6 +54,48 @@ properties:
         type: object
         additionalProperties: { type: array, items: *positive, minItems: 2, maxItems: 2 }
       sampler: *sampler
+  years:
+    type: object
+    additionalProperties: false
+    required: [duration, searches, posteriors, sampler, exact_checks, challenges, efficiency]
+    properties:
+      duration: { type: number, exclusiveMinimum: 2678400, maximum: 126230400 }
+      searches: *ids
+      posteriors: *ids
+      sampler: *sampler
+      exact_checks: *count
+      challenges:
+        type: object
+        propertyNames: { pattern: "^[A-Za-z0-9][A-Za-z0-9_-]*$", description: "made of letters, digits, dashes and underscores" }
+        additionalProperties:
+          type: [object, "null"]
+          additionalProperties: false
+          required: [snr]
+          properties:
+            snr: { type: array, items: &snr { type: number, exclusiveMinimum: 0, maximum: 1000 }, minItems: 2, maxItems: 2 }
+            counts: &by_class
+              type: object
+              additionalProperties: false
+              properties:
+                high: &whole { type: integer, minimum: 0, maximum: 100000 }
+                medium: *whole
+                low: *whole
+      efficiency:
+        type: object
+        additionalProperties: false
+        required: [calibration, fresh_noise, recovery]
+        properties:
+          calibration: *by_class
+          fresh_noise: *by_class
+          recovery:
+            type: object
+            additionalProperties: false
+            properties:
+              high: &pairs
+                type: array
+                items: { type: array, prefixItems: [*snr, *count], minItems: 2, maxItems: 2 }
+              medium: *pairs
+              low: *pairs
 $defs:
   source:
     type: object

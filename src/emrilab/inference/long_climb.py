@@ -5,7 +5,7 @@ statistic whose phases hold for ever longer, and then the coherent likelihood. O
 for the lines that they have found get a fresh start, until none does better.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple, Self
 
@@ -28,7 +28,8 @@ _SHORTEST = 350_000.0  # seconds of coherence; with less, walkers lose a signal 
 _GROWTH = 2.5  # of the time over which phases hold, from one stage to the next
 _PROMISING = 38.0  # a ln L that noise seldom reaches, which earns a source more effort
 _LOUD = 200.0  # a ln L at which one fruitless round of variants settles the matter; a fainter source gets two
-_VARIANTS, _ROUNDS = 3000, 8
+_VARIANTS, _ROUNDS, _GAIN = 3000, 8, 5.0  # a round of variants that gains less ln L is fruitless
+_SLIDERS, _SLIDES = 8, 16
 _RIVALS = 48  # walkers for each rival label
 _ANGLES = 200  # random directions of the spin and the orbit, for each walker
 
@@ -55,7 +56,9 @@ class Climb:
         self.like, self.rng, shortest = like, rng, max(segment_length(like), _SHORTEST)
         stages = max(int(np.ceil(np.log(like.chart.duration / shortest) / np.log(_GROWTH))), 2)
         self.spans = np.geomspace(shortest, like.chart.duration, stages + 1)
-        self.snr = EXPECTED_SNR  # that the statistic expects; it would favour the wrong labels for a louder source
+        self.snr = (
+            EXPECTED_SNR  # that the statistic expects; it would favour the wrong labels for a louder source
+        )
 
     @cached_property
     def tracks(self) -> Tracks:
@@ -66,18 +69,23 @@ class Climb:
         u = self.seeds(orbits)
         if not len(u):
             return None
-        walkers, idle = self.ascend(u, 0), 0
+        walkers = self._stage(self._doubled(self._stage(u, 0), _WALKERS), 1)
+        for _ in range(_ROUNDS):  # a wrong label cannot follow a fast chirp for long, so try others early
+            before = walkers.value[0]
+            if before < _PROMISING:
+                break
+            walkers = walkers.joined(self._stage(self.variants(walkers.u[0]), 1))
+            if walkers.value[0] < before + _GAIN:
+                break
+        walkers, idle = self.ascend(self._doubled(walkers, _WALKERS), 2), 0
         for _ in range(_ROUNDS):
             before = walkers.value[0]
             if before < _PROMISING or idle >= (1 if before > _LOUD else 2):
                 break
-            others = self.variants(walkers.u[0])
-            tried = Walkers.ranked(others, self.like.statistic(others, self.spans[1], self.snr, _SOFT))
-            walkers = walkers.joined(self.ascend(self._fairest(tried, _WALKERS), 1))
-            if not idle:
-                for rival in self.rivals(walkers.u[0]).values():
-                    walkers = walkers.joined(rival)
-            idle = idle + 1 if walkers.value[0] < before + 5 else 0
+            walkers = walkers.joined(self.ascend(self.variants(walkers.u[0]), 1))
+            for rival in () if idle else self.rivals(walkers.u[0]).values():
+                walkers = walkers.joined(rival)
+            idle = idle + 1 if walkers.value[0] < before + _GAIN else 0
         return walkers
 
     def seeds(self, orbits: int) -> Array:
@@ -85,9 +93,14 @@ class Climb:
         tracks, rng, found = self.tracks, self.rng, []
         for done in range(0, orbits, _BATCH):
             scanned = tracks.scan(self.like.chart.draw(min(_BATCH, orbits - done), rng, self.like.threads))
-            found.append([x[scanned[0] > 0] for x in scanned])
+            found.append([x[scanned[0] > -np.inf] for x in scanned])
         score, u, shifts = (np.concatenate(x) for x in zip(*found, strict=True))
-        for kept, children in _BROODS:
+        return self._bred(score, u, shifts, _BROODS)
+
+    def _bred(self, score: Array, u: Array, shifts: Array, broods: Sequence[tuple[int, int]]) -> Array:
+        """After each brood, the best child of each of the best scanned orbits takes its place."""
+        tracks, rng = self.tracks, self.rng
+        for kept, children in broods:
             best = np.argsort(-score)[:kept]
             u = Steering(self.like, u[best]).shifted(shifts[best], tracks.span)
             kicks = (
@@ -97,15 +110,14 @@ class Climb:
             brood[..., :ORBITAL] += kicks @ Steering(self.like, u).shape(tracks.span, 2.0)[:, :ORBITAL].mT
             score, u, shifts = tracks.scan(brood.reshape(-1, chart.COORDINATES))
             best = score.reshape(-1, children).argmax(axis=1) + np.arange(0, len(u), children)
-            score, u, shifts = (x[best[score[best] > 0]] for x in (score, u, shifts))
+            score, u, shifts = (x[best[score[best] > -np.inf]] for x in (score, u, shifts))
         best = np.argsort(-score)
         return Steering(self.like, u[best]).shifted(shifts[best], tracks.span)
 
     def ascend(self, u: Array, first: int, count: int = _WALKERS) -> Walkers:
         """Climb from this stage to the coherent likelihood. After each, the better half of `count` is doubled."""
-        for span in self.spans[first:]:
-            statistic = partial(self.like.statistic, span=span, snr=self.snr, stiffness=_SOFT)
-            walkers = self._walk(statistic, u, span, INTRINSIC)
+        for stage in range(first, len(self.spans)):
+            walkers = self._stage(u, stage)
             u, self.snr = self._doubled(walkers, count), np.sqrt(max(2 * walkers.value[0], self.snr**2))
         for stiffness in (_SOFT, _SOFT, _FIRM):
             peak = partial(self.like.peak, model="smooth", stiffness=stiffness)
@@ -140,12 +152,30 @@ class Climb:
         }
 
     def variants(self, point: Array) -> Array:
-        """Orbits with the same anchor track, but another label for it, or another ν or nodal rate."""
+        """The best of many orbits with the same anchor track, but another label for it, or another ν or nodal rate."""
         rng, count, (n, m) = self.rng, _VARIANTS, chart.LINES[chart.label_of(point[None])[0]]
         n = np.where(rng.random(count) < 0.25, rng.integers(SEARCHED[0], SEARCHED[1] + 1, count), n)
         m = np.where(rng.random(count) < 0.6, rng.integers(-2, 3, count), m)
         change = rng.uniform(-1, 1, (count, 3)) * (0, 0.06, 0.25) * (rng.random((count, 3)) < 0.45)
-        return self.relabelled(point, 5 * (n - 1) + m + 2, 1 + change)
+        labels = 5 * (n - 1) + m + 2
+        u = np.r_[
+            self.relabelled(point, labels[: count // 2], 1 + change[: count // 2]),
+            self._redrawn(point, labels),
+        ]
+        return self._fairest(
+            Walkers.ranked(u, self.like.statistic(u, self.spans[1], self.snr, _SOFT)), _WALKERS
+        )
+
+    def _redrawn(self, point: Array, labels: Array) -> Array:
+        """Random orbits that share only the anchor's track with this point, moved to where other lines hold power."""
+        u, span = np.tile(point, (len(labels), 1)), self.tracks.span
+        steering, place = Steering(self.like, u), self.rng.random((len(u), ORBITAL))
+        fresh, place[:, -1] = u.copy(), steering.place[:, -1]
+        fresh[:, chart.LABEL] = (labels + 0.5) / len(chart.LINES)
+        fresh = self.like.chart.at(place, fresh, threads=self.like.threads)
+        return self._bred(
+            *self.tracks.scan(steering.towards(fresh, steering.tracks, span, True)), _BROODS[-1:]
+        )
 
     def relabelled(self, point: Array, labels: Array, factor: Array) -> Array:
         """Orbits whose lines with these labels follow the point's anchor, with its three tracks times `factor`."""
@@ -154,6 +184,26 @@ class Climb:
         moved[:, chart.LABEL] = (labels + 0.5) / len(chart.LINES)
         moved[:, SPACINGS] *= factor
         return steering.towards(moved, steering.tracks * factor[..., None], self.spans[2])
+
+    def _stage(self, u: Array, stage: int) -> Walkers:
+        statistic = partial(self.like.statistic, span=self.spans[stage], snr=self.snr, stiffness=_SOFT)
+        for _ in range(_ROUNDS):
+            walkers = self._walk(statistic, u, self.spans[stage], INTRINSIC)
+            before = walkers.value[0]
+            for _ in range(2):
+                walkers = walkers.joined(self._slide(statistic, walkers, self.spans[stage]))
+            if walkers.value[0] < before + _GAIN / self._tempering(before):
+                break
+            u = self._doubled(walkers, min(len(u), _WALKERS))
+        return walkers
+
+    def _slide(self, target: Callable[[Array], Array], walkers: Walkers, span: float) -> Walkers:
+        """Random steps are slow along the one long, curved ridge, so the best walkers also slide along it."""
+        best = np.repeat(self._fairest(walkers, _SLIDERS), _SLIDES, axis=0)
+        changes = self.rng.choice((-1, 1), len(best)) * 10 ** self.rng.uniform(-3, -1, len(best))
+        slid = Steering(self.like, best).slid(changes, span)
+        value = target(slid).reshape(-1, _SLIDES)
+        return Walkers(slid[value.argmax(axis=1) + np.arange(0, len(slid), _SLIDES)], value.max(axis=1))
 
     def _tempering(self, ln_l: float) -> float:
         """A louder signal is tempered down to the SNR that the stages are made for."""
@@ -166,7 +216,8 @@ class Climb:
         """Move the first `free` coordinates, with steps that suit a peak whose phases hold for `span`."""
         height = max(target(u[:8]).max(), 40)
         beta = cold * self._tempering(height)
-        shape = Steering(self.like, u).shape(span, 0.6 * np.sqrt(2 * height * beta), free)
+        held = np.minimum(10 ** self.rng.uniform((0, -2.5, -2.5), (0, 2, 2), (len(u), 3)), 1)
+        shape = Steering(self.like, u).shape(span, 0.6 * np.sqrt(2 * height * beta), free, held)
         jump = _across_the_sky if free == INTRINSIC else None
         fixed = chart.COORDINATES - free
         sampler = PTMCMC(target, u[None], np.array([beta]), self.rng, chart.PERIODIC, evolution, jump, fixed)

@@ -25,7 +25,7 @@ MOST = 20  # sources in one search
 # The ln L that 1% of searches of all classes reach in two years of noise: `snakemake mldc_efficiency` measures it.
 THRESHOLD = 55.0
 # Random orbits that a search of two years starts from. A faster chirp has more distinct tracks.
-ORBITS = {"high": 60_000, "medium": 200_000, "low": 400_000}
+ORBITS = {"high": 60_000, "medium": 200_000, "low": 250_000}
 _SWEEPS = 3  # of the joint refinement, at most
 
 

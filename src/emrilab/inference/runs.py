@@ -115,11 +115,11 @@ class Posterior:
     @property
     def best(self) -> Source:
         """The sample with the highest likelihood."""
-        return Source(
-            **self.samples.iloc[int(self.samples.ln_l.argmax())].drop(
-                ["nu0", "ln_l", "plunge"], errors="ignore"
-            )
-        )
+        return self.source(int(self.samples.ln_l.argmax()))
+
+    def source(self, index: int) -> Source:
+        """One of the `samples`."""
+        return Source(**self.samples.iloc[index].drop(["nu0", "ln_l", "plunge"], errors="ignore"))
 
     @property
     def labellings(self) -> pd.DataFrame:

@@ -24,7 +24,7 @@ _SHORTEST = 160_000.0  # seconds; shorter segments would hold too little of a si
 _LEVELS, _LINEAR = 8, 16  # a byte holds the power in eighths up to 16, and its logarithm beyond
 _SLIDE, _RADIAL, _NODAL = 128, 24, 8  # in half-bins: the anchor's range, and the spacings' either way
 _PAD = 3 * _RADIAL + 4 * _NODAL
-_FAINTEST = 0.015  # a line with a smaller expected share of the power is left out
+_FAINTEST = 0.01  # a line with a smaller expected share of the power is left out
 _PROMISING = 6.5  # the anchor's score that earns a look at the other lines
 _LOW, _HIGH = SEARCHED
 _SCORES = np.dtype([("sum", f4, _SLIDE), ("score", f4, (len(LINES), _SLIDE + 2 * _PAD))])
@@ -59,7 +59,7 @@ class Tracks:
 
         Last come the shifts in Hz of the anchor, ν and the nodal rate that give this score.
         """
-        u, score, shifts = u.copy(), np.zeros(len(u)), np.zeros((len(u), 3))
+        u, score, shifts = u.copy(), np.full(len(u), -np.inf), np.zeros((len(u), 3))
         given = (
             self.like.chart.bounds,
             long_lines.harmonics("smooth", *SEARCHED),

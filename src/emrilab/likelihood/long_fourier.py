@@ -145,7 +145,14 @@ class LongLikelihood:
         """The search's statistic, coherent over `span` seconds, less `stiffness` times the orbit's excess."""
         u, result, table = np.ascontiguousarray(u), np.empty(len(u)), self.rough[0]
         block = max(round(span / table.geometry["span"][0]), 1)
-        given = self.chart.bounds, long_lines.harmonics("smooth", *SEARCHED), table, block, float(snr), float(stiffness)
+        given = (
+            self.chart.bounds,
+            long_lines.harmonics("smooth", *SEARCHED),
+            table,
+            block,
+            float(snr),
+            float(stiffness),
+        )
         share(
             lambda part: long_sums.statistic(u[part], *given, result[part], scratch(WORK)),
             len(u),

@@ -135,9 +135,12 @@ def amplitudes(model: Array, g: Any, gain: Array, spacing: float, count: int, wo
 
 @formula
 def share_of(m: int, Y: float) -> float:
-    """The part of a harmonic's power to expect in line m′, over all views, and a little more if that is small."""
+    """The part of a harmonic's power to expect in line m′: its mean over all views, evened out.
+
+    Any line can be the brightest: seen along the spin, m′ = ±2 is the only one.
+    """
     along = min(max((1 + Y) / 2, 0.0), 1.0)
-    return ((1, 4, 6, 4, 1)[m + 2] * along ** (2 + m) * (1 - along) ** (2 - m) + 0.04) / 1.2
+    return ((1, 4, 6, 4, 1)[m + 2] * along ** (2 + m) * (1 - along) ** (2 - m) + 0.15) / 1.75
 
 
 @formula

@@ -49,6 +49,17 @@ def _summary(samples: Array) -> dict[str, float]:
     return {"mean": samples.mean(), "sd": samples.std(), "median": median, "low_95": low, "high_95": high}
 
 
+def interval(name: str, true: "el.Source", posterior: Posterior | None) -> dict[str, Any]:
+    """One parameter's row: its truth, and its summary and diagnostics if the source was detected."""
+    column, truth = tabulated(name, getattr(true, name))
+    row = {"parameter": column, "truth": truth, "status": "not detected"}
+    if posterior:
+        row |= _summary(tabulated(name, posterior.samples[name].to_numpy())[1])
+        row |= {"truth_in_95": row["low_95"] <= truth <= row["high_95"], **posterior.diagnostics.loc[name]}
+        row["status"] = "converged" if posterior.converged else "not converged"
+    return row
+
+
 def posteriors(settings: Settings, inputs: Paths, outputs: Paths) -> None:
     """Tables 1 to 3, and how each run went."""
     rows, runs = [], []
@@ -57,17 +68,7 @@ def posteriors(settings: Settings, inputs: Paths, outputs: Paths) -> None:
             el.Source(**settings["sources"][source]["source"]),
             {"source": source, "spectrum": spectrum},
         )
-        for name in PARAMETERS:
-            column, truth = tabulated(name, getattr(true, name))
-            row = label | {"parameter": column, "truth": truth, "status": "not detected"}
-            if posterior:
-                row |= _summary(tabulated(name, posterior.samples[name].to_numpy())[1])
-                row |= {
-                    "truth_in_95": row["low_95"] <= truth <= row["high_95"],
-                    **posterior.diagnostics.loc[name],
-                }
-                row["status"] = "converged" if posterior.converged else "not converged"
-            rows.append(row)
+        rows += [label | interval(name, true, posterior) for name in PARAMETERS]
         for run in posterior.runs if posterior else ():
             facts = {name: value for name, value in run.facts.items() if name not in ("id", "cpu_seconds")}
             lists = {

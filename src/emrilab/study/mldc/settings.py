@@ -26,11 +26,11 @@ class MockStudy:
 
     def __init__(self, config: Settings, schemas: Path) -> None:
         rules = schema.load(schemas / "mldc.schema.yaml")
-        with _blaming("mldc"):
+        with blaming("mldc"):
             self.config = c = schema.conform(config, rules)
         self.sources: dict[str, Settings] = {}
         for line, cells in read_sheet(Path(c["sources"]), rules["$defs"]["source"]).items():
-            with _blaming(f"{c['sources']}, line {line}"):
+            with blaming(f"{c['sources']}, line {line}"):
                 if cells["id"].lower() in map(str.lower, self.sources):
                     raise InputError(f"duplicate id {cells['id']}")
                 self.sources[cells["id"]] = _row(cells, c["duration"])
@@ -52,23 +52,23 @@ class MockStudy:
     def injection(self, name: str) -> Settings:
         return self.sources[name] | {
             "duration": self.config["duration"],
-            "noise_seed": self._seed(name, "noise"),
+            "noise_seed": self.seed(name, "noise"),
         }
 
     def search(self, name: str, *labels: Any) -> Settings:
         """All that a search is told of a source: its mass class."""
-        return {"id": name, "mass_class": self.sources[name]["mass_class"], "seed": self._seed(name, *labels)}
+        return {"id": name, "mass_class": self.sources[name]["mass_class"], "seed": self.seed(name, *labels)}
 
     @property
     def mixture(self) -> Settings:
         m = self.config["mixture"]
         rows = [self.sources[name] | {"galaxy": m["galaxy"]} for name in m["sources"]]
         span = (m["stretches"] - 1) * m["spacing"] + m["duration"]
-        return {"rows": rows, "duration": span, "noise_seed": self._seed("mixture")}
+        return {"rows": rows, "duration": span, "noise_seed": self.seed("mixture")}
 
     def stretch(self, index: int) -> Settings:
         m = self.config["mixture"]
-        own = {"start": index * m["spacing"], "seed": self._seed("stretch", index)}
+        own = {"start": index * m["spacing"], "seed": self.seed("stretch", index)}
         return own | {"duration": m["duration"], "sampler": m["sampler"]}
 
     def campaign(self, *kinds: str) -> list[str]:
@@ -88,7 +88,7 @@ class MockStudy:
             for i in range(0, count, _BATCH)
         }
 
-    def _seed(self, *labels: Any) -> int:
+    def seed(self, *labels: Any) -> int:
         return zlib.crc32(json.dumps([self.config["seed"], *labels]).encode())
 
     def _check(self) -> None:
@@ -105,15 +105,15 @@ class MockStudy:
             ),
             ("mixture.sources", c["mixture"]["sources"], list(self.sources), "source"),
         ):
-            with _blaming(f"mldc: {key}"):
+            with blaming(f"mldc: {key}"):
                 for name in names:
                     choice(kind, name, allowed)
         for key in ("", "unknown_spectrum", "mixture", "pp"):
-            with _blaming("mldc: " + f"{key}.sampler".lstrip(".")):
+            with blaming("mldc: " + f"{key}.sampler".lstrip(".")):
                 Plan(**c.get(key, c)["sampler"])
-        with _blaming("mldc: pp.priors"):
+        with blaming("mldc: pp.priors"):
             Population.of(c["pp"]["mass_class"], **c["pp"]["priors"])
-        with _blaming("mldc: mixture"):
+        with blaming("mldc: mixture"):
             number("the span of the stretches", self.mixture["duration"], 0, 2e8)
 
 
@@ -125,7 +125,7 @@ def _row(cells: Settings, duration: float) -> Settings:
 
 
 @contextmanager
-def _blaming(place: str) -> Iterator[None]:
+def blaming(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:

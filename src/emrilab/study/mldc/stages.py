@@ -26,11 +26,11 @@ def inject(settings: Settings, _: Paths, outputs: Paths) -> None:
 
 def search(settings: Settings, inputs: Paths, outputs: Paths) -> None:
     best = scoring.loudest(files.load_data(inputs.data), settings["mass_class"], settings["seed"])
-    files.write(outputs[0], "blind candidate", _facts(best), {"points": best.points})
+    files.write(outputs[0], "blind candidate", facts_of(best), {"points": best.points})
     print(best)
 
 
-def _facts(candidate: blind.Candidate) -> dict[str, Any]:
+def facts_of(candidate: blind.Candidate) -> dict[str, Any]:
     return {name: value for name, value in asdict(candidate).items() if name != "points"}
 
 
@@ -88,7 +88,7 @@ def stretch(settings: Settings, inputs: Paths, outputs: Paths) -> None:
         run = sample(
             blind.likelihood(alone, candidate.mass_class), candidate, rng, Plan(**settings["sampler"])
         )
-        rows.append({"mass_class": candidate.mass_class, "candidate": _facts(candidate)})
+        rows.append({"mass_class": candidate.mass_class, "candidate": facts_of(candidate)})
         samples |= {f"{index}.{name}": values[::10].ravel() for name, values in run.chain.items()}
     files.write(outputs[0], "mldc stretch", settings | {"found": rows}, samples)
     print(*found, sep="\n")
