@@ -133,7 +133,7 @@ def test_silence_holds_no_source():
     ("call", "message"),
     [
         (lambda: el.blind_search(silence(), "low"), "mass class .* 'low'"),
-        (lambda: el.blind_search(silence(days=60), "high"), "duration = 60 days"),
+        (lambda: el.blind_search(silence(days=3), "high"), "duration = 3 days"),
         (lambda: el.blind_search(silence(dt=600), "medium"), "dt = 600"),
         (lambda: el.blind_search(silence(channels="A"), "high"), "channels must hold A and E"),
         (lambda: el.blind_search(silence(detector=el.detector("lisa")), "high"), "detector must be mldc"),

@@ -56,9 +56,7 @@ class Climb:
         self.like, self.rng, shortest = like, rng, max(segment_length(like), _SHORTEST)
         stages = max(int(np.ceil(np.log(like.chart.duration / shortest) / np.log(_GROWTH))), 2)
         self.spans = np.geomspace(shortest, like.chart.duration, stages + 1)
-        self.snr = (
-            EXPECTED_SNR  # that the statistic expects; it would favour the wrong labels for a louder source
-        )
+        self.snr = EXPECTED_SNR  # raised for a louder source, or the statistic would favour the wrong labels
 
     @cached_property
     def tracks(self) -> Tracks:
@@ -186,6 +184,7 @@ class Climb:
         return steering.towards(moved, steering.tracks * factor[..., None], self.spans[2])
 
     def _stage(self, u: Array, stage: int) -> Walkers:
+        """Climb the statistic of one of the spans, for as long as sliding still gains."""
         statistic = partial(self.like.statistic, span=self.spans[stage], snr=self.snr, stiffness=_SOFT)
         for _ in range(_ROUNDS):
             walkers = self._walk(statistic, u, self.spans[stage], INTRINSIC)
@@ -233,7 +232,7 @@ class Climb:
         return u[np.argsort(max(value[0], 50) / 30 * np.log(np.maximum(crowd, 1)) - value)[:count]]
 
     def _doubled(self, walkers: Walkers, count: int) -> Array:
-        return np.resize(self._fairest(walkers, count // 2), (count, chart.COORDINATES))
+        return np.resize(self._fairest(walkers, max(count // 2, 1)), (count, chart.COORDINATES))
 
     def _oriented(self, peak: Callable[[Array], Array], u: Array) -> Array:
         """Each point with the best of its own and many random directions of the spin and the orbit."""

@@ -23,7 +23,7 @@ from emrilab.likelihood.long_chart import FINE
 from emrilab.likelihood.long_fourier import LongLikelihood
 from emrilab.validation import InputError
 
-LONG = Settings(burn_in=400, steps=1500, walkers=64, temperatures=2)
+LONG = Settings(burn_in=400, steps=2400, walkers=64, temperatures=2)
 SMOOTH = chart.COORDINATES - chart.DISCRETE
 WORTH_SAMPLING = 15.0  # a peak further below the highest, in ln L, is weighed by its height alone
 _DRAWS = 20_000
@@ -78,7 +78,7 @@ def labellings(like: LongLikelihood, candidate: Candidate, rng: np.random.Genera
         exact = Walkers.ranked(rough.u, like.peak(rough.u, candidate.model, stiffness=0))
         near = exact.value[0] > peaks[own].value[0] - 4 * WORTH_SAMPLING
         peaks[label] = climb.polish(exact.u, candidate.model) if near else exact
-    found = [Labelling(*chart.LINES[label].tolist(), walkers) for label, walkers in peaks.items()]
+    found = [Labelling(label // 5 + 1, label % 5 - 2, walkers) for label, walkers in peaks.items()]
     return sorted(found, key=lambda one: -one.walkers.value[0])
 
 

@@ -4,6 +4,8 @@ A likelihood falls as the tracks leave those of the signal. So their derivatives
 peak, and least squares give the orbit that keeps some tracks and changes others.
 """
 
+from typing import Any
+
 import numpy as np
 
 from emrilab.constants import Array
@@ -104,7 +106,8 @@ class Steering:
 
         `held`, by point and track, is below 1 where the lines that would fix a track may be too faint to.
         """
-        u, doppler = self.u, self.like.product.detector.constellation.doppler
+        u = self.u
+        doppler: Any = self.like.product.detector.constellation.doppler
         slopes = np.zeros((len(u), 3 * len(_TIMES) + ORBITAL, INTRINSIC))
         slopes[..., :ORBITAL] = self._linear(u)[1]
         theta, phi = np.arccos(1.96 * u[:, [chart.HEIGHT]] - 0.98), 2 * np.pi * u[:, [chart.AZIMUTH]]

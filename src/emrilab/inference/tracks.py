@@ -152,7 +152,7 @@ def _scan(
                     scores.score[line, _PAD + i] = value = trust * y * y / (f4(1) + f4(0.6) * y)
                     highest += value > max(top, _PROMISING)
                 if highest:
-                    shift = scores.score[line].argmax() - _PAD
+                    shift = int(scores.score[line].argmax()) - _PAD
                     top, label = scores.score[line, _PAD + shift], line
                 active[lines], lines, cost = line, lines + 1, cost + np.log1p(expected) / 8
         if top:

@@ -218,7 +218,8 @@ def locate(u: Array, bounds: Array, fineness: float, state: Any, orbit: Any) -> 
         return False
     # |∂(M, a, cos λ, μ)/∂(ν, nodal rate, anchor, drift)|, times ∂(plunge, e there)/∂(p, e) at leading order.
     masses = state.M / nu * state.a / node**2 * state.mu / drift
-    state.ln_prior = np.log(masses * last_e / e / -orbit.cubics[_PIECES // 2, 4, 1])
+    slant = 1 - 2 * rate(c[3], s) / rate(c[4], s)  # of the separatrix against the orbit's path
+    state.ln_prior = np.log(masses * last_e / (e * slant * -orbit.cubics[_PIECES // 2, 4, 1]))
     return True
 
 

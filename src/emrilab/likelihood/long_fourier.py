@@ -20,9 +20,10 @@ from emrilab.likelihood import chart, long_lines, long_sums
 from emrilab.likelihood.long_chart import LongChart, scratch
 from emrilab.likelihood.long_lines import WORK
 from emrilab.likelihood.long_sums import UNIT, Table
+from emrilab.likelihood.lookup import short_transforms, two_channels
 from emrilab.likelihood.plunge import ENDING, Samples, memory
 from emrilab.likelihood.population import YEAR, Plunging
-from emrilab.likelihood.short_fourier import DAY, DURATIONS, short_transforms, two_channels
+from emrilab.likelihood.short_fourier import DAY, DURATIONS
 from emrilab.threads import share
 from emrilab.validation import InputError
 

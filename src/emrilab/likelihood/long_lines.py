@@ -130,7 +130,7 @@ def amplitudes(model: Array, g: Any, gain: Array, spacing: float, count: int, wo
         for k in range(count):
             work.power[n, k] = work.amplitude[n, k] ** 2 * gain[work.place[k]] * g.weight[k]
             total += work.power[n, k]
-    return total
+    return float(total)
 
 
 @formula

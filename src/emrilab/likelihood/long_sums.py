@@ -10,8 +10,8 @@ from emrilab.likelihood import long_lines as lines
 from emrilab.likelihood.chart import ALPHA, COORDINATES, DISCRETE, TWIST
 from emrilab.likelihood.long_chart import FINE, INTRINSIC, ROUGH, complete, locate, orient, piece_at
 from emrilab.likelihood.long_lines import HARMONICS, f4, heard, squared
+from emrilab.likelihood.lookup import align, between, phasor, sidebands
 from emrilab.likelihood.plunge import Samples, cut_time, echo, gather, last_stretch, step_terms
-from emrilab.likelihood.short_fourier import align, between, phasor, sidebands
 
 UNIT = 10 * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS  # of strain, so that it fits single precision
 EXPECTED_SNR = 30.0  # the search weighs the data for a source at least as loud as this
@@ -31,7 +31,8 @@ class Table(NamedTuple):
 @formula
 def _products(transforms: Array, gain: Array, start: int, stop: int, work: Any) -> tuple[Any, ...]:
     """A line's products with the data, for + and ×, and with itself, for ++, ×× and +×, over some segments."""
-    plus = cross = mixed = np.complex64(0)
+    zero: Any = np.complex64(0)
+    plus = cross = mixed = zero
     plus_norm = cross_norm = f4(0)
     for k in range(np.uint32(start), np.uint32(stop)):
         j, ahead, z = work.place[k], work.ahead[k], complex(work.turn[0, k], work.turn[1, k])

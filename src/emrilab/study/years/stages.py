@@ -114,7 +114,7 @@ def chain(settings: Settings, inputs: Paths, outputs: Paths) -> None:
         run, product = sample_long(likes[name], best, rng, plan), likes[name].product
         run.facts["cpu_seconds"], run.facts["fast_less_exact"] = time.process_time() - began, []
         posterior = Posterior([run])
-        for index in rng.integers(len(posterior.samples), size=settings["exact_checks"]):
+        for index in rng.integers(len(posterior.samples), size=int(settings["exact_checks"])).tolist():
             h = template(product, posterior.source(index), best.model)
             run.facts["fast_less_exact"].append(
                 posterior.samples.ln_l[index] - dot(product.data, h) + dot(h, h) / 2

@@ -1,0 +1,188 @@
+"""The search and posterior of more than a month of MLDC data, and their targets at small size."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from support import ROOT
+from workflow_support import copy, snakemake
+
+import emrilab as el
+from emrilab.data import files
+from emrilab.data.inner_product import dot, overlap
+from emrilab.inference import long_posterior, long_search
+from emrilab.inference.candidate import template
+from emrilab.inference.runs import Posterior, Settings
+from emrilab.inference.steering import Steering
+from emrilab.likelihood import chart
+from emrilab.likelihood.long_chart import FINE, ORBITAL, LongChart, locate, scratch
+from emrilab.likelihood.population import YEAR, Plunging, advance, challenge_source
+from emrilab.likelihood.short_fourier import DAY
+from emrilab.orbits.keplerian import keplerian_inspiral
+from emrilab.study.mldc.settings import MockStudy
+from emrilab.study.years.settings import YearsStudy
+
+pytestmark = pytest.mark.xdist_group("years")  # so that the kernels are compiled once
+GALAXY = el.detector("mldc", galaxy=True)
+
+
+def plunging(mass_class, days, seed=1):
+    source = challenge_source(mass_class, np.random.default_rng(seed))
+    return advance(source, keplerian_inspiral(source, 0, 3 * YEAR, mldc=True).plunge - days * DAY)
+
+
+def observed(source, days, model="ak"):
+    data = el.simulate(model, source, GALAXY, days * DAY, channels="AE", snr=30, noise_seed=2)
+    return el.Data(data.channels, data.dt, GALAXY), data.source
+
+
+@pytest.fixture(scope="module")
+def searched():
+    data, source = observed(plunging("medium", 45), 60)
+    return data, source, el.blind_search(data, "medium", threads=1)
+
+
+def test_finds_a_source_that_plunges_and_nothing_else(searched):
+    data, source, (best,) = searched
+    product = long_search.likelihoods(data, ["medium"])["medium"].product
+    g, h = template(product, best.source, best.model), template(product, source, "ak")
+    assert overlap(g, h) > 0.97
+    assert best.ln_l > dot(product.data, h) - dot(h, h) / 2 - 3
+    assert keplerian_inspiral(best.source, 0, YEAR, mldc=True).plunge / DAY == pytest.approx(45, abs=1)
+
+
+def test_threads_change_nothing(searched):
+    data, _, (best,) = searched
+    (shared,) = el.blind_search(data, "medium", most=1, threads=3)
+    assert shared == best
+    np.testing.assert_array_equal(shared.points, best.points)
+
+
+@pytest.mark.parametrize(
+    ("mass_class", "model", "days"),
+    [("high", "tak", 150), ("medium", "ak", 150), ("low", "ak", 30), ("high", "ak", 400)],
+)
+def test_fast_follows_exact_through_the_plunge(mass_class, model, days):
+    """At random points about the peak, whose plunges lie hours apart; the last source outlasts the data."""
+    data, source = observed(plunging(mass_class, days), min(days, 150) + 20, model)
+    like, rng = long_search.likelihoods(data, [mass_class])[mass_class], np.random.default_rng(1)
+    orbit, (low, high) = keplerian_inspiral(source, 0, 3 * YEAR, mldc=True), like.chart.bounds[:ORBITAL].T
+    true = source.M, source.mu, source.a, np.cos(source.iota0), orbit.elements(orbit.plunge)[1], orbit.plunge
+    u = np.full((1, chart.COORDINATES), 0.5)
+    u[0, [chart.HEIGHT, chart.AZIMUTH]] = np.cos(source.theta_S / 2) ** 2, source.phi_S / (2 * np.pi)
+    u = np.repeat(like.chart.at(((true - low) / (high - low))[None], u, FINE), 5000, axis=0)
+    u[:, chart.VIEW : chart.PHI] = rng.random((5000, 3))
+    u = np.repeat(u[None, like.peak(u, model).argmax()], 400, axis=0)
+    u[:, :ORBITAL] += (
+        rng.normal(size=(400, ORBITAL)) @ Steering(like, u[:1]).shape(np.inf, 100)[0, :ORBITAL, :ORBITAL].T
+    )
+    states = like.fit(u, model, peak=True)
+    states = states[states["ln_l"] > states["ln_l"].max() - 10][:10]
+    sources = pd.DataFrame(chart.parameters(states, rng)).to_dict("records")
+    waves = [template(like.product, el.Source(**values), model) for values in sources]
+    exact = np.array([dot(like.white, h) - dot(h, h) / 2 for h in waves])
+    assert len(exact) == 10 and exact.min() > 350 and exact.std() > 0.5
+    assert np.std(states["ln_l"] - exact) < 0.2
+
+
+def test_prior_is_uniform_in_the_physical_parameters():
+    coordinates, (state, orbit) = LongChart(Plunging.of("medium"), 2 * YEAR), scratch()
+    errors, volumes = [], []
+    for u in coordinates.draw(20, np.random.default_rng(1)):
+        nudged = u * (1 + 1e-7 * np.eye(ORBITAL + 1, chart.COORDINATES, -1))
+        place = coordinates.tracks(nudged, np.empty((len(nudged), 0)), fineness=FINE)[1]
+        volumes.append(np.linalg.slogdet((place[1:] - place[0]) / u[:ORBITAL, None])[1])
+        assert locate(u, coordinates.bounds, FINE, state, orbit)
+        errors.append(volumes[-1] - state["ln_prior"])
+    assert np.std(errors) < 0.02 < 0.2 < np.std(volumes)
+
+
+def test_evidence_of_a_known_peak():
+    """A Gaussian that straddles the seam of a periodic coordinate."""
+    rng, width = np.random.default_rng(1), np.geomspace(1e-7, 0.03, long_posterior.SMOOTH)
+    centre = np.where(np.arange(len(width)) == chart.ALPHA, 0.0, 0.4)
+
+    def like(u, _):
+        offset = (u[:, : len(width)] - centre + 0.5) % 1 - 0.5
+        return -np.sum((offset / width) ** 2, axis=1) / 2, np.full(len(u), 3.0)
+
+    u = np.c_[(centre + width * rng.normal(size=(4000, len(width)))) % 1, np.zeros((4000, chart.DISCRETE))]
+    ln_z, error = long_posterior.ln_evidence(like, "ak", u, rng)
+    assert error < 0.05
+    assert ln_z == pytest.approx(3 + np.log(np.sqrt(2 * np.pi) * width).sum(), abs=4 * error)
+
+
+def test_rival_labellings_are_sampled_and_weighed(searched, monkeypatch):
+    data, source, (best,) = searched
+    like, plan = long_search.likelihoods(data, ["medium"])["medium"], Settings(100, 100, 32, 1)
+    heights = [
+        one.walkers.value[0] for one in long_posterior.labellings(like, best, np.random.default_rng(1))
+    ]
+    monkeypatch.setattr(long_posterior, "WORTH_SAMPLING", heights[0] - (heights[1] + heights[2]) / 2)
+    posterior = Posterior([long_posterior.sample_long(like, best, np.random.default_rng(1), plan)])
+    table = posterior.labellings
+    assert table.sampled.sum() == 2 < len(table)
+    assert table.ln_z[1] == pytest.approx(table.peak_ln_l[1] - table.peak_ln_l[0], abs=10)
+    assert table.weight[0] > 0.99
+    assert posterior.samples.iota0.median() == pytest.approx(source.iota0, abs=0.1)
+    assert posterior.samples.plunge.median() / DAY == pytest.approx(45, abs=1)
+
+
+def silence(days=40, dt=120):
+    return el.Data({name: np.zeros(int(days * DAY / dt)) for name in "AE"}, dt, GALAXY)
+
+
+def test_silence_holds_no_source():
+    assert el.blind_search(silence(), "high") == []
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: el.blind_search(silence(1600, 1000), "high"), "duration = 1600 days"),
+        (lambda: el.blind_search(silence(), "low"), "dt = 120"),
+        (lambda: el.blind_search(silence(), "light"), "mass class .* 'light'"),
+        (lambda: el.blind_search(silence(), "high", threads=0), "threads = 0"),
+        (lambda: el.blind_search(silence(), "high", priors={"nu0": (1e-4, 2e-4)}), "prior 'nu0'.* plunge"),
+        (lambda: el.blind_search(silence(), "high", priors={"plunge": (2e7, 1e7)}), "prior of plunge"),
+        (lambda: el.blind_search(silence(), "high", response="lfa-bare"), "response 'lfa-bare'"),
+        (lambda: el.blind_posterior(silence(), "high", spectrum="gibbs"), "spectrum must be known"),
+        (lambda: el.blind_posterior(silence(), "high"), "no significant high-mass source"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(el.InputError, match=message):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"searches": ["9.9"]}, "years.searches: unknown source '9.9'"),
+        ({"duration": 1e6}, "years.duration"),
+        ({"challenges": {"mine": {"snr": [50, 25]}}}, "mine.snr: the bounds are reversed"),
+    ],
+)
+def test_bad_settings(change, message, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    config = yaml.safe_load((ROOT / "config/config.yaml").read_text(encoding="utf-8"))["mldc"]
+    with pytest.raises(el.InputError, match=message):
+        YearsStudy(MockStudy(config | {"years": config["years"] | change}, ROOT / "workflow/schemas"))
+
+
+def test_targets(tmp_path):
+    log = snakemake(copy(tmp_path), "mldc_years", "mldc_challenge", "mldc_efficiency")
+    table = {path.stem[6:]: pd.read_csv(path) for path in (tmp_path / "results/tables").glob("years_*.csv")}
+    assert table["searches"].found.all() and table["efficiency"].found.tolist() == [1]
+    assert table["runs"].fast_less_exact_sd[0] < 0.2 and len(table["posteriors"]) == 14
+    assert table["false_alarms"].calibration_searches.tolist() == [2, 2]
+    assert (tmp_path / "results/figures/years_efficiency.png").stat().st_size > 10_000
+
+    challenge = table["challenge"]
+    assert challenge.found.all() and challenge.found_class.tolist() == ["high", "medium"]
+    assert (challenge.threads == 2).all()
+    (given,) = re.findall(r"rule years_entry:\n +input: (.*)", log)
+    data = files.load_data(tmp_path / given)
+    assert data.source is None and data.noise_seed is None
