@@ -104,28 +104,27 @@ def test_evidence_of_a_known_peak():
     rng, width = np.random.default_rng(1), np.geomspace(1e-7, 0.03, long_posterior.SMOOTH)
     centre = np.where(np.arange(len(width)) == chart.ALPHA, 0.0, 0.4)
 
-    def like(u, _):
+    def like(u):
         offset = (u[:, : len(width)] - centre + 0.5) % 1 - 0.5
         return -np.sum((offset / width) ** 2, axis=1) / 2, np.full(len(u), 3.0)
 
     u = np.c_[(centre + width * rng.normal(size=(4000, len(width)))) % 1, np.zeros((4000, chart.DISCRETE))]
-    ln_z, error = long_posterior.ln_evidence(like, "ak", u, rng)
+    ln_z, error = long_posterior.ln_evidence(like, u, rng)
     assert error < 0.05
     assert ln_z == pytest.approx(3 + np.log(np.sqrt(2 * np.pi) * width).sum(), abs=4 * error)
 
 
 def test_rival_labellings_are_sampled_and_weighed(searched, monkeypatch):
+    """The highest peak, entered twice, must share the weight with itself and leave none to other labels."""
     data, source, (best,) = searched
-    like, plan = long_search.likelihoods(data, ["medium"])["medium"], Settings(100, 100, 32, 1)
-    heights = [
-        one.walkers.value[0] for one in long_posterior.labellings(like, best, np.random.default_rng(1))
-    ]
-    monkeypatch.setattr(long_posterior, "WORTH_SAMPLING", heights[0] - (heights[1] + heights[2]) / 2)
-    posterior = Posterior([long_posterior.sample_long(like, best, np.random.default_rng(1), plan)])
-    table = posterior.labellings
-    assert table.sampled.sum() == 2 < len(table)
-    assert table.ln_z[1] == pytest.approx(table.peak_ln_l[1] - table.peak_ln_l[0], abs=10)
-    assert table.weight[0] > 0.99
+    like, rng = long_search.likelihoods(data, ["medium"])["medium"], np.random.default_rng(1)
+    first, *others = long_posterior.rival_peaks(like, best, rng)
+    peaks = [first, first._replace(label=0), *(peak for peak in others if peak.label != first.label)]
+    monkeypatch.setattr(long_posterior, "rival_peaks", lambda *_: peaks)
+    posterior = Posterior([long_posterior.sample_long(like, best, rng, Settings(200, 100, 48, 1))])
+    table = posterior.peaks
+    assert table.sampled.sum() == 2 < len(table) < 2 + len(others)
+    assert table.weight[:2].between(0.2, 0.8).all() and table.weight[2:].sum() < 1e-6
     assert posterior.samples.iota0.median() == pytest.approx(source.iota0, abs=0.1)
     assert posterior.samples.plunge.median() / DAY == pytest.approx(45, abs=1)
 

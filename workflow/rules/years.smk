@@ -176,7 +176,7 @@ rule years_posteriors:
     output:
         posteriors=shown("results/tables/years_posteriors.csv"),
         runs=shown("results/tables/years_runs.csv"),
-        labellings=shown("results/tables/years_labellings.csv"),
+        peaks=shown("results/tables/years_peaks.csv"),
     log:
         "logs/years/posteriors.log",
     benchmark:

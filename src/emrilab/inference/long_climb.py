@@ -30,7 +30,7 @@ _PROMISING = 38.0  # a ln L that noise seldom reaches, which earns a source more
 _LOUD = 200.0  # a ln L at which one fruitless round of variants settles the matter; a fainter source gets two
 _VARIANTS, _ROUNDS, _GAIN = 3000, 8, 5.0  # a round of variants that gains less ln L is fruitless
 _SLIDERS, _SLIDES = 8, 16
-_RIVALS = 48  # walkers for each rival label
+RIVALS = 48  # walkers for each rival label
 _ANGLES = 200  # random directions of the spin and the orbit, for each walker
 
 
@@ -145,7 +145,7 @@ class Climb:
         miss = np.abs(steering.tracks[:, 0] - steering.tracks[own, 0]).max(axis=1) * self.spans[0]  # in bins
         allowed = (miss < 1) & (np.abs(steering.place - 0.5) < 0.6).all(axis=1) & (labels != own)
         return {
-            label: self.ascend(np.tile(starts[label], (_RIVALS, 1)), len(self.spans) // 2, _RIVALS)
+            label: self.ascend(np.tile(starts[label], (RIVALS, 1)), len(self.spans) // 2, RIVALS)
             for label in labels[allowed].tolist()
         }
 

@@ -1,57 +1,67 @@
-"""The posterior of a long candidate: each labelling of its lines is sampled, and weighed by its evidence.
+"""The posterior of a long candidate: each of its rival peaks is sampled, and weighed by its evidence.
 
 The lines form a lattice, so the brightest fits nearly as well if it is given another (n, m′) and the
-inclination makes up the difference. No sampler crosses between such peaks.
+inclination makes up the difference. Over a few months the sky has eight images too. No sampler crosses
+between such peaks.
 """
 
 import time
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from emrilab.constants import Array
+from emrilab.detectors.low_frequency import rigid_positions
 from emrilab.inference.candidate import Candidate
-from emrilab.inference.long_climb import Climb, Walkers
-from emrilab.inference.mixture import Mixture
+from emrilab.inference.long_climb import RIVALS, Climb, Walkers
+from emrilab.inference.mixture import fitted
 from emrilab.inference.ptmcmc import PTMCMC
 from emrilab.inference.runs import BLOCK, Run, Settings
 from emrilab.inference.steering import Steering
 from emrilab.likelihood import chart
-from emrilab.likelihood.long_chart import FINE
+from emrilab.likelihood.long_chart import EPOCH, FINE
 from emrilab.likelihood.long_fourier import LongLikelihood
 from emrilab.validation import InputError
+from emrilab.waveforms.lines import spherical_axes
 
 LONG = Settings(burn_in=400, steps=2400, walkers=64, temperatures=2)
 SMOOTH = chart.COORDINATES - chart.DISCRETE
 WORTH_SAMPLING = 15.0  # a peak further below the highest, in ln L, is weighed by its height alone
-_DRAWS = 20_000
+_SAME_SKY = 0.5  # radians
+_COMPONENTS, _DRAWS = 12, 40_000  # of the importance sampling
+
+Target = Callable[[Array], tuple[Array, Array]]
 
 
-class Labelling(NamedTuple):
-    """The label that the anchor has, and the walkers at the peak."""
+class Peak(NamedTuple):
+    """The anchor's label, and the walkers at the top."""
 
-    n: int
-    m: int
+    label: int
     walkers: Walkers
+
+    @property
+    def height(self) -> float:
+        return float(self.walkers.value[0])
+
+    @property
+    def sight(self) -> Array:
+        return _sight(self.walkers.u[:1])[0]
 
 
 def sample_long(like: LongLikelihood, candidate: Candidate, rng: np.random.Generator, plan: Settings) -> Run:
-    """One run. Its chain has the time of the `plunge` too, and its facts list the `labellings`."""
+    """One run. Its chain has the time of the `plunge` too, and its facts list the `peaks`."""
     began, model = time.process_time(), candidate.model
-    peaks = labellings(like, candidate, rng)
-    heights = np.array([peak.walkers.value[0] for peak in peaks])
+    peaks = rival_peaks(like, candidate, rng)
+    ln_z, error = np.array([peak.height - peaks[0].height for peak in peaks]), np.full(len(peaks), np.nan)
+    sampled = peaks[: np.sum(ln_z > -WORTH_SAMPLING)]
     samplers = [
-        _sampler(like, model, peak.walkers, rng, plan)
-        for peak in peaks[: np.sum(heights > heights[0] - WORTH_SAMPLING)]
+        _sampler(like, model, peak, _confined(like, model, peak, sampled), rng, plan) for peak in sampled
     ]
     chains = np.array([sampler.run(plan.steps)[plan.stride - 1 :: plan.stride] for sampler in samplers])
-    ln_z, error = heights - heights[0], np.full(len(peaks), np.nan)
     if len(chains) > 1:
-        weighed = np.array(
-            [ln_evidence(like, model, chain.reshape(-1, chart.COORDINATES), rng) for chain in chains]
-        )
+        weighed = np.array([ln_evidence(one.target, u, rng) for one, u in zip(samplers, chains, strict=True)])
         ln_z[: len(chains)], error[: len(chains)] = weighed[:, 0] - weighed[0, 0], weighed[:, 1]
     chosen = rng.choice(len(chains), chains.shape[1:3], p=softmax(ln_z[: len(chains)]))
     u = np.take_along_axis(chains, chosen[None, ..., None], axis=0)[0]
@@ -61,38 +71,92 @@ def sample_long(like: LongLikelihood, candidate: Candidate, rng: np.random.Gener
         raise InputError("priors: the peak of the likelihood lies outside them")
     run = Run.of(u, states, samplers[0], plan, rng, began)
     rows = [
-        {"n": peak.n, "m": peak.m, "peak_ln_l": heights[i], "sampled": i < len(chains)}
+        dict(
+            zip(
+                ("n", "m", "theta_S", "phi_S"),
+                (*chart.LINES[peak.label], *_sky(peak.walkers.u[0])),
+                strict=True,
+            )
+        )
+        | {"peak_ln_l": peak.height, "sampled": i < len(chains)}
         | {"ln_z": ln_z[i], "ln_z_error": error[i], "weight": softmax(ln_z)[i]}
         for i, peak in enumerate(peaks)
     ]
     plunge = like.chart.plunge(points, FINE).reshape(u.shape[:2])
-    return Run(run.chain | {"plunge": plunge}, run.facts | {"labellings": rows, "model": model})
+    return Run(run.chain | {"plunge": plunge}, run.facts | {"peaks": rows, "model": model})
 
 
-def labellings(like: LongLikelihood, candidate: Candidate, rng: np.random.Generator) -> list[Labelling]:
-    """The candidate's own and every other that the prior allows, highest peak first."""
-    climb, own = Climb(like, rng), int(chart.label_of(candidate.points)[0])
+def rival_peaks(like: LongLikelihood, candidate: Candidate, rng: np.random.Generator) -> list[Peak]:
+    """The candidate's own, its images on the sky, and one for each other label that the prior allows; highest first."""
+    climb, labels = Climb(like, rng), chart.label_of(candidate.points)
     climb.snr = max(climb.snr, candidate.snr)
-    peaks = {own: climb.polish(candidate.points[chart.label_of(candidate.points) == own], candidate.model)}
-    for label, rough in climb.rivals(candidate.points[0]).items():
-        exact = Walkers.ranked(rough.u, like.peak(rough.u, candidate.model, stiffness=0))
-        near = exact.value[0] > peaks[own].value[0] - 4 * WORTH_SAMPLING
-        peaks[label] = climb.polish(exact.u, candidate.model) if near else exact
-    found = [Labelling(label // 5 + 1, label % 5 - 2, walkers) for label, walkers in peaks.items()]
-    return sorted(found, key=lambda one: -one.walkers.value[0])
+    own = Peak(int(labels[0]), climb.polish(candidate.points[labels == labels[0]], candidate.model))
+    point, peaks = own.walkers.u[0], [own]
+    images = [climb.ascend(np.tile(u, (RIVALS, 1)), len(climb.spans), RIVALS) for u in _images(like, point)]
+    for label, rough in [*((own.label, image) for image in images), *climb.rivals(point).items()]:
+        peak = Peak(label, Walkers.ranked(rough.u, like.peak(rough.u, candidate.model, stiffness=0)))
+        if _is_new(peak, peaks) and peak.height > own.height - 4 * WORTH_SAMPLING:
+            peak = Peak(label, climb.polish(peak.walkers.u, candidate.model))
+        if _is_new(peak, peaks) and np.isfinite(peak.height):
+            peaks.append(peak)
+    return sorted(peaks, key=lambda peak: -peak.height)
+
+
+def _is_new(peak: Peak, known: Sequence[Peak]) -> bool:
+    return not any(peak.label == one.label and peak.sight @ one.sight > np.cos(_SAME_SKY) for one in known)
+
+
+def _sky(u: Array) -> tuple[Array, Array]:
+    return np.arccos(2 * u[..., chart.HEIGHT] - 1), 2 * np.pi * u[..., chart.AZIMUTH]
+
+
+def _sight(u: Array) -> Array:
+    return spherical_axes(*_sky(u))[0].T
+
+
+def _images(like: LongLikelihood, point: Array) -> Array:
+    """Quarter turns about the detector's normal and reflections in its plane, with the tracks as heard there."""
+    constellation = like.product.detector.constellation
+    corners = rigid_positions(constellation, point[[EPOCH]] * like.chart.duration)[0]
+    normal, sight = np.cross(*(corners[1:] - corners[0])), _sight(point[None])[0]
+    normal /= np.linalg.norm(normal)
+    up, across = normal * (sight @ normal), np.cross(normal, sight)
+    sights = np.array(
+        [flat + side * up for side in (1, -1) for flat in (sight - up, across, up - sight, -across)]
+    )[1:]
+    u = np.tile(point, (len(sights), 1))
+    steering = Steering(like, u.copy())
+    u[:, chart.HEIGHT] = np.clip((1 + sights[:, 2]) / 2, 0, 1)
+    u[:, chart.AZIMUTH] = np.arctan2(sights[:, 1], sights[:, 0]) / (2 * np.pi) % 1
+    old, new = (constellation.doppler(*_sky(x[:, None]), steering.t) for x in (steering.u, u))  # type: ignore[arg-type]
+    return steering.towards(u, steering.tracks * (old / new)[:, None], np.inf)
+
+
+def _confined(like: LongLikelihood, model: str, peak: Peak, sampled: Sequence[Peak]) -> Target:
+    """ln L and ln prior in the part of the sky that is nearer to this peak than to another with its label."""
+    others = np.array([one.sight for one in sampled if one.label == peak.label and one is not peak]).reshape(
+        -1, 3
+    )
+
+    def target(u: Array) -> tuple[Array, Array]:
+        ln_l, ln_prior = like(u, model)
+        return ln_l, np.where((_sight(u) @ (others - peak.sight).T > 0).any(axis=1), -np.inf, ln_prior)
+
+    return target
 
 
 def _sampler(
-    like: LongLikelihood, model: str, peak: Walkers, rng: np.random.Generator, plan: Settings
+    like: LongLikelihood, model: str, peak: Peak, target: Target, rng: np.random.Generator, plan: Settings
 ) -> PTMCMC:
     """Chains about one peak, burnt in."""
-    states = like.fit(peak.u, model, peak=True, stiffness=0)
-    u = chart.at_peak(peak.u, states, like.chart.population.distance)[peak.value > peak.value[0] - 12]
-    inside = u[like(u, model)[1] > -np.inf]
+    u = peak.walkers.u[peak.walkers.value > peak.height - 12]
+    states = like.fit(u, model, peak=True, stiffness=0)
+    u = chart.at_peak(u, states, like.chart.population.distance)
+    inside = u[target(u)[1] > -np.inf]
     u = inside if len(inside) else u  # from just outside, a walker's first step is into the prior
     betas = 0.6 ** np.arange(plan.temperatures)
     start = u[rng.integers(len(u), size=(len(betas), plan.walkers))]
-    chains = PTMCMC(partial(like, model=model), start, betas, rng, chart.PERIODIC, 0.7, None, chart.DISCRETE)
+    chains = PTMCMC(target, start, betas, rng, chart.PERIODIC, 0.7, None, chart.DISCRETE)
     chains.adapt(Steering(like, u[:1]).shape(np.inf, max(states["snr"][0], 5), SMOOTH))
     for _ in range(plan.burn_in // BLOCK):
         chains.run(BLOCK)
@@ -101,23 +165,15 @@ def _sampler(
     return chains
 
 
-def ln_evidence(like: LongLikelihood, model: str, u: Array, rng: np.random.Generator) -> tuple[float, float]:
-    """ln Z of a peak and its error, up to a constant that all labellings share, by importance sampling about u."""
-    x, periodic = u[:, :SMOOTH], chart.PERIODIC[:SMOOTH]
-    shift = periodic * (0.5 - np.angle(np.exp(2j * np.pi * x).mean(axis=0)) / (2 * np.pi))
-    x = np.where(periodic, (x + shift) % 1, x)
-    # Slices along the spin's angle to the line of sight follow the posterior where it curves.
-    parts = [x, *np.array_split(x[np.argsort(x[:, chart.VIEW])], 4)]
-    precision = [
-        2.5 * np.linalg.inv(np.corrcoef(p.T)) / np.outer(p.std(axis=0), p.std(axis=0)) for p in parts
-    ]
-    mixture = Mixture.of(
-        np.array([p.mean(axis=0) for p in parts]), np.array(precision), np.zeros(len(parts)), 0
-    )
+def ln_evidence(target: Callable[..., Any], chain: Array, rng: np.random.Generator) -> tuple[float, float]:
+    """ln Z of a peak and its error, up to a constant that all peaks share, by importance sampling about its chain."""
+    u, periodic = chain.reshape(-1, chart.COORDINATES), chart.PERIODIC[:SMOOTH]
+    shift = periodic * (0.5 - np.angle(np.exp(2j * np.pi * u[:, :SMOOTH]).mean(axis=0)) / (2 * np.pi))
+    x = (u[:, :SMOOTH] + shift) % 1
+    mixture = fitted(x, np.zeros(len(x)), _COMPONENTS, rng)
     drawn, points = mixture.draw(_DRAWS, rng), np.tile(u[0], (_DRAWS, 1))
-    points[:, :SMOOTH] = np.where(periodic, (drawn - shift) % 1, drawn)
-    ln_weight = np.add(*like(points, model)) - mixture.ln_density(drawn)
+    points[:, :SMOOTH] = (drawn - shift) % 1
+    ln_weight = np.add(*target(points)) - mixture.ln_density(drawn)
     total = logsumexp(ln_weight)
-    return float(total - np.log(_DRAWS)), float(
-        np.sqrt(np.exp(logsumexp(2 * ln_weight) - 2 * total) - 1 / _DRAWS)
-    )
+    variance = np.exp(logsumexp(2 * ln_weight) - 2 * total) - 1 / _DRAWS
+    return float(total - np.log(_DRAWS)), float(np.sqrt(variance))

@@ -99,16 +99,16 @@ def enclose(surface: Surface, modes: list[Mode], rng: np.random.Generator, budge
 
 def learn(surface: Surface, samples: Array, rng: np.random.Generator, effort: int) -> Mixture:
     """A mixture fitted to samples of the posterior, then to its own weighted draws (Cappé et al. 2008)."""
-    mixture = _fit(samples, np.zeros(len(samples)), _LEARNED * effort, rng)
+    mixture = fitted(samples, np.zeros(len(samples)), _LEARNED * effort, rng)
     for _ in range(7):
         u = mixture.draw(20_000 * effort, rng)
         ln_weight = surface(u) - mixture.ln_density(u)
         # A few heavy draws mark where mass is lacking, but must not take whole components.
-        mixture = _fit(u, np.minimum(ln_weight, np.sort(ln_weight)[-50]), _LEARNED * effort, rng)
+        mixture = fitted(u, np.minimum(ln_weight, np.sort(ln_weight)[-50]), _LEARNED * effort, rng)
     return mixture
 
 
-def _fit(u: Array, ln_weight: Array, components: int, rng: np.random.Generator) -> Mixture:
+def fitted(u: Array, ln_weight: Array, components: int, rng: np.random.Generator) -> Mixture:
     """Expectation–maximisation with Gaussians, which the logistic components then match in variance."""
     u, dimensions = u[rng.choice(len(u), 20_000, p=softmax(ln_weight))], u.shape[1]
     centre, root = u.mean(axis=0), np.linalg.cholesky(np.cov(u.T).reshape(dimensions, -1))

@@ -122,11 +122,9 @@ class Posterior:
         return Source(**self.samples.iloc[index].drop(["nu0", "ln_l", "plunge"], errors="ignore"))
 
     @property
-    def labellings(self) -> pd.DataFrame:
-        """Beyond a month of data: by run, each label (n, m) that the brightest line could have, and its `weight`."""
-        rows = [
-            {"run": i} | row for i, run in enumerate(self.runs) for row in run.facts.get("labellings", ())
-        ]
+    def peaks(self) -> pd.DataFrame:
+        """Beyond a month of data: by run, the `weight` of each rival line label (n, m) and place on the sky."""
+        rows = [{"run": i} | row for i, run in enumerate(self.runs) for row in run.facts.get("peaks", ())]
         return pd.DataFrame(rows)
 
     def _stacked(self, name: str) -> Array:

@@ -77,8 +77,8 @@ def challenges(settings: Settings, inputs: Paths, outputs: Paths) -> None:
 
 
 def posteriors(settings: Settings, inputs: Paths, outputs: Paths) -> None:
-    """Each parameter's interval; how each posterior went; and the weights of its rival labellings."""
-    rows, runs, labellings = [], [], []
+    """Each parameter's interval; how each posterior went; and the weights of its rival peaks."""
+    rows, runs, peaks = [], [], []
     for (name, _), posterior in load_posteriors(inputs).items():
         true = el.Source(**settings["sources"][name]["source"])
         rows += [{"source": name} | interval(parameter, true, posterior) for parameter in PARAMETERS]
@@ -92,7 +92,7 @@ def posteriors(settings: Settings, inputs: Paths, outputs: Paths) -> None:
                 "fast_less_exact_sd": errors.std(ddof=1), "fast_less_exact_range": np.ptp(errors),
                 "cpu_seconds": round(sum(run.facts["cpu_seconds"] for run in posterior.runs)),
             })  # fmt: skip
-            labellings += [{"source": name} | row for row in posterior.labellings.to_dict("records")]
+            peaks += [{"source": name} | row for row in posterior.peaks.to_dict("records")]
     tables.write(outputs.posteriors, rows)
-    for path, table in (outputs.runs, runs), (outputs.labellings, labellings):
+    for path, table in (outputs.runs, runs), (outputs.peaks, peaks):
         tables.write(path, pd.DataFrame(table, columns=None if table else ["source"]))
