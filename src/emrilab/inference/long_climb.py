@@ -115,9 +115,8 @@ class Climb:
     def ascend(self, u: Array, first: int, count: int = _WALKERS) -> Walkers:
         """Climb from this stage to the coherent likelihood. After each, the better half of `count` is doubled."""
         for stage in range(first, len(self.spans)):
-            walkers = self._stage(u, stage)
-            u, self.snr = self._doubled(walkers, count), np.sqrt(max(2 * walkers.value[0], self.snr**2))
-        for stiffness in (_SOFT, _SOFT, _FIRM):
+            u = self._doubled(self._stage(u, stage), count)
+        for stiffness in (self._soft, self._soft, max(self._soft, _FIRM)):
             peak = partial(self.like.peak, model="smooth", stiffness=stiffness)
             walkers = self._walk(peak, self._oriented(peak, u), np.inf, chart.PHI)
             u = self._doubled(walkers, count)
@@ -161,7 +160,7 @@ class Climb:
             self._redrawn(point, labels),
         ]
         return self._fairest(
-            Walkers.ranked(u, self.like.statistic(u, self.spans[1], self.snr, _SOFT)), _WALKERS
+            Walkers.ranked(u, self.like.statistic(u, self.spans[1], self.snr, self._soft)), _WALKERS
         )
 
     def _redrawn(self, point: Array, labels: Array) -> Array:
@@ -185,7 +184,7 @@ class Climb:
 
     def _stage(self, u: Array, stage: int) -> Walkers:
         """Climb the statistic of one of the spans, for as long as sliding still gains."""
-        statistic = partial(self.like.statistic, span=self.spans[stage], snr=self.snr, stiffness=_SOFT)
+        statistic = partial(self.like.statistic, span=self.spans[stage], snr=self.snr, stiffness=self._soft)
         for _ in range(_ROUNDS):
             walkers = self._walk(statistic, u, self.spans[stage], INTRINSIC)
             before = walkers.value[0]
@@ -194,6 +193,7 @@ class Climb:
             if walkers.value[0] < before + _GAIN / self._tempering(before):
                 break
             u = self._doubled(walkers, min(len(u), _WALKERS))
+        self.snr = np.sqrt(max(2 * walkers.value[0], self.snr**2))
         return walkers
 
     def _slide(self, target: Callable[[Array], Array], walkers: Walkers, span: float) -> Walkers:
@@ -203,6 +203,11 @@ class Climb:
         slid = Steering(self.like, best).slid(changes, span)
         value = target(slid).reshape(-1, _SLIDES)
         return Walkers(slid[value.argmax(axis=1) + np.arange(0, len(slid), _SLIDES)], value.max(axis=1))
+
+    @property
+    def _soft(self) -> float:
+        """It outgrows a loud signal, which would draw the spin to zero, where one line counts five times."""
+        return _SOFT * (self.snr / EXPECTED_SNR) ** 3
 
     def _tempering(self, ln_l: float) -> float:
         """A louder signal is tempered down to the SNR that the stages are made for."""
