@@ -141,6 +141,6 @@ mldc:
       calibration: { high: 20, medium: 20, low: 6 } # searches of noise alone
       fresh_noise: { high: 10, medium: 10, low: 1 }
       recovery: # pairs of an SNR and a number of sources
-        high: [[12, 8], [15, 8], [20, 8], [30, 30]]
-        medium: [[15, 8], [20, 8], [30, 30]]
+        high: [[12, 6], [15, 6], [20, 6], [30, 30]]
+        medium: [[15, 6], [20, 6], [30, 30]]
         low: [[30, 2], [50, 5]]

@@ -80,7 +80,7 @@ def test_fast_follows_exact_through_the_plunge(mass_class, model, days):
     )
     states = like.fit(u, model, peak=True)
     states = states[states["ln_l"] > states["ln_l"].max() - 10][:10]
-    sources = pd.DataFrame(chart.parameters(states, rng)).to_dict("records")
+    sources = pd.DataFrame(chart.parameters(states, rng, by_quarters=False)).to_dict("records")
     waves = [template(like.product, el.Source(**values), model) for values in sources]
     exact = np.array([dot(like.white, h) - dot(h, h) / 2 for h in waves])
     assert len(exact) == 10 and exact.min() > 350 and exact.std() > 0.5

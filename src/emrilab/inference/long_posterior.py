@@ -69,7 +69,7 @@ def sample_long(like: LongLikelihood, candidate: Candidate, rng: np.random.Gener
     states = like.fit(points, model)
     if not np.isfinite(states["ln_l"]).all():
         raise InputError("priors: the peak of the likelihood lies outside them")
-    run = Run.of(u, states, samplers[0], plan, rng, began)
+    run = Run.of(u, states, samplers[0], plan, rng, began, by_quarters=False)
     rows = [
         dict(
             zip(
@@ -156,13 +156,20 @@ def _sampler(
     u = inside if len(inside) else u  # from just outside, a walker's first step is into the prior
     betas = 0.6 ** np.arange(plan.temperatures)
     start = u[rng.integers(len(u), size=(len(betas), plan.walkers))]
-    chains = PTMCMC(target, start, betas, rng, chart.PERIODIC, 0.7, None, chart.DISCRETE)
+    chains = PTMCMC(target, start, betas, rng, chart.PERIODIC, 0.7, _quarter_turn, chart.DISCRETE)
     chains.adapt(Steering(like, u[:1]).shape(np.inf, max(states["snr"][0], 5), SMOOTH))
     for _ in range(plan.burn_in // BLOCK):
         chains.run(BLOCK)
         chains.adapt()
     chains.reset_rates()
     return chains
+
+
+def _quarter_turn(u: Array, _: np.random.Generator) -> Array:
+    """About the line of sight. Only the step at the plunge can tell."""
+    turned = u.copy()
+    turned[:, chart.TWIST] = (u[:, chart.TWIST] + 0.5) % 1
+    return turned
 
 
 def ln_evidence(target: Callable[..., Any], chain: Array, rng: np.random.Generator) -> tuple[float, float]:

@@ -88,7 +88,7 @@ def _polished(like: LongLikelihood, mass_class: str, u: Array, rng: np.random.Ge
     points, value = Climb(like, rng).polish(u, model)
     if not np.isfinite(value[0]):
         return None
-    values = chart.parameters(like.fit(points[:1], model, peak=True, stiffness=0), rng)
+    values = chart.parameters(like.fit(points[:1], model, peak=True, stiffness=0), rng, by_quarters=False)
     source = Source(**{name: x[0] for name, x in values.items()})
     wave = template(like.product, source, model)
     return Found(

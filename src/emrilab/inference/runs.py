@@ -62,10 +62,11 @@ class Run:
 
     @classmethod
     def of(
-        cls, u: Array, states: Array, sampler: PTMCMC, plan: Settings, rng: np.random.Generator, began: float
-    ) -> Self:
+        cls, u: Array, states: Array, sampler: PTMCMC, plan: Settings, rng: np.random.Generator, began: float,
+        by_quarters: bool = True,
+    ) -> Self:  # fmt: skip
         """From points by stored step and walker, and their states. `began` is the process time at the start."""
-        values = chart.parameters(states, rng) | {"ln_l": states["ln_l"]}
+        values = chart.parameters(states, rng, by_quarters) | {"ln_l": states["ln_l"]}
         values["nu0"] = kepler_frequency(values["M"], values["p0"], values["e0"])
         labels = np.bincount(chart.label_of(u.reshape(-1, chart.COORDINATES)))
         facts = asdict(plan) | {

@@ -194,12 +194,14 @@ def _place(points: Array, bounds: Array, top: float, half: float, frame: Array, 
             state.ln_prior = np.log(M * a / (stiffness * nodal * nu * nu) * e0 / e) + 11 / 3 * (earlier - 1)
 
 
-def parameters(states: Array, rng: np.random.Generator) -> dict[str, Array]:
+def parameters(states: Array, rng: np.random.Generator, by_quarters: bool = True) -> dict[str, Array]:
     """Fitted states as the fields of `Source`, each at a random one of its eight exact copies.
 
     A quarter turn of the source about the line of sight changes the sign of the wave, and so does γ → γ + π/2.
+    That holds only for the lines with 2γ: without `by_quarters` there are four copies, half turns apart.
     """
     quarters, halves = rng.integers(4, size=len(states)), rng.integers(2, size=len(states))
+    quarters -= 0 if by_quarters else quarters % 2
     sight, away, across = np.moveaxis(states["axes"], 1, 0)
     turned = (away + 1j * across) * (1j**quarters)[:, None]
     view = states["facing"][:, None]

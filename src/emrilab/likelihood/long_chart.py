@@ -5,6 +5,7 @@ They are those of `chart`, given at the Sun at a time EPOCH while the source liv
     CLEARANCE       p − 6 − 2e, which with e and the three frequencies fixes M, the spin and cos λ
     DRIFT           the rate of the anchor's frequency, which fixes μ
     HEIGHT, AZIMUTH the whole sky, in ecliptic axes
+    TWIST           half a turn, since the step at the plunge tells its two quarters apart
 
 A search may stray a little outside the prior, at a cost: an orbit's `excess` says how far it has.
 """
@@ -246,7 +247,7 @@ def orient(u: Array, twist: float, state: Any) -> None:
 @formula
 def complete(u: Array, orbit: Any, state: Any) -> None:
     """Give a state its angles, and its orbit at t = 0, as `chart.parameters` wants them."""
-    orient(u, np.pi / 2 * u[TWIST], state)
+    orient(u, np.pi * u[TWIST], state)
     piece = piece_at(orbit, 0.0, orbit.first)
     state.facing, state.start, state.path[:] = 2 * u[VIEW] - 1, 0.0, 0.0
     for i in range(5):

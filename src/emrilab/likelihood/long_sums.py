@@ -11,7 +11,7 @@ from emrilab.likelihood.chart import ALPHA, COORDINATES, DISCRETE, TWIST
 from emrilab.likelihood.long_chart import FINE, INTRINSIC, ROUGH, complete, locate, orient, piece_at
 from emrilab.likelihood.long_lines import HARMONICS, f4, heard, squared
 from emrilab.likelihood.lookup import align, between, phasor, sidebands
-from emrilab.likelihood.plunge import Samples, cut_time, echo, gather, last_stretch, step_terms
+from emrilab.likelihood.plunge import Samples, breathing, cut_time, echo, gather, last_stretch, step_terms
 
 UNIT = 10 * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS  # of strain, so that it fits single precision
 EXPECTED_SNR = 30.0  # the search weighs the data for a source at least as loud as this
@@ -144,12 +144,14 @@ def _same_orbit(u: Array, v: Array) -> bool:
 
 @vector_kernel
 def fit(
-    points: Array, bounds: Array, model: Array, table: Table, samples: Samples, window: Array, exact: bool,
-    nearest: float, furthest: float, peak: bool, stiffness: float, states: Array, records: Any,
+    points: Array, bounds: Array, model: Array, table: Table, samples: Samples, window: Array,
+    exact: bool, truncated: bool, nearest: float, furthest: float, peak: bool, stiffness: float,
+    states: Array, records: Any,
 ) -> None:  # fmt: skip
     """Fill in the states. With `exact` the plunge is summed sample by sample, and otherwise faded.
 
     window: the start and stop of the data's window, and the length of its slopes
+    truncated: whether the model has only the lines with 2γ in their phase
     """
     _, orbit, work, ending = records
     sums, weights = np.empty((5 * HARMONICS, 5), np.complex128), np.empty((5 * HARMONICS, 2), np.complex128)
@@ -158,13 +160,8 @@ def fit(
         u, state = points[point], states[point]
         if point and inside and _same_orbit(u, points[point - 1]):
             last = states[point - 1]
-            state.M, state.mu, state.a, state.Y, state.ln_prior = (
-                last.M,
-                last.mu,
-                last.a,
-                last.Y,
-                last.ln_prior,
-            )
+            state.M, state.mu, state.a, state.Y = last.M, last.mu, last.a, last.Y
+            state.ln_prior = last.ln_prior
         else:
             inside = locate(u, bounds, FINE if exact else ROUGH / 3, state, orbit)
             if inside and ((stiffness == np.inf and orbit.excess > 0) or (exact and abs(state.Y) > 1)):
@@ -175,7 +172,7 @@ def fit(
             ends = _correlate(orbit, state, model, table, samples, exact, work, ending, sums)
         complete(u, orbit, state)
         left, right = sidebands(min(max(state.Y, -1.0), 1.0), state.facing)
-        twist, scale = phasor(u[TWIST] / 2), state.mu * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS / UNIT
+        twist, scale = phasor(u[TWIST]), state.mu * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS / UNIT
         matches[:], norm = 0, 0.0
         for m in range(5):
             node = scale * phasor((m - 2) * u[ALPHA])
@@ -194,9 +191,13 @@ def fit(
                 phase = phasor((line // 5 + 1) * state.Phi + 2 * state.gamma)
                 weights[line, 0], weights[line, 1] = weights[line, 0] * phase, weights[line, 1] * phase
             edge = min(max(min(ending.cut - window[0], window[1] - ending.cut) / window[2], 0.0), 1.0)
-            match, norm = step_terms(samples, weights, ending)
-            state.ln_l += (
-                match - np.sin(np.pi / 2 * edge) ** 4 * norm / (2 * state.distance)
-            ) / state.distance
+            k, near = ending.whole, 1 / state.distance
+            Phi, alpha = work.phase[0, k] + state.Phi, work.phase[2, k] + u[ALPHA]
+            rest, size = (
+                breathing(state, Phi, alpha, work.e[k], twist),
+                0 if truncated else scale * work.strength[k],
+            )
+            match, norm = step_terms(samples, weights, (size * rest[0], size * rest[1]), ending)
+            state.ln_l += near * (match - np.sin(np.pi / 2 * edge) ** 4 * norm * near / 2)
         if orbit.excess > 0:
             state.ln_l -= stiffness * orbit.excess

@@ -13,6 +13,9 @@ from scipy import fft
 from emrilab.constants import Array
 from emrilab.kernels import formula, vector_kernel
 from emrilab.likelihood.long_lines import HARMONICS, SEGMENTS, f4, heard, response_at, scaled, squared, turn
+from emrilab.likelihood.lookup import phasor
+from emrilab.waveforms.analytic import angular
+from emrilab.waveforms.lines import helicities
 
 _HANDOVER, _MOST = 5760.0, 2048  # seconds, and at most how many samples, from the one band to the other
 _LAGS, _LINES = 2**16, 5 * HARMONICS
@@ -20,11 +23,11 @@ _ECHO, _BINS = 480.0, 11  # seconds about the cut that hold the response to a st
 
 # Samples of the weighted data, by channel, and their times from the `cut`. Then each line there: its
 # frequency, its `wave` before the response, and its amplitude by channel and polarization. `echo` holds
-# the response to a step by frequency, channel and polarization, and `heard` its product with the data.
+# the response to a step by frequency, channel and polarization, and `heard` the products of `echo`.
 ENDING = np.dtype([
-    ("cut", float), ("count", int), ("lag", f4, SEGMENTS), ("data", f4, (4, SEGMENTS)),
+    ("cut", float), ("count", int), ("whole", int), ("lag", f4, SEGMENTS), ("data", f4, (4, SEGMENTS)),
     ("f", float, _LINES), ("wave", complex, _LINES), ("line", complex, (_LINES, 4)), ("sum", float, (4, _LINES)),
-    ("echo", complex, (_BINS + 1, 4)), ("heard", float, 2),
+    ("echo", complex, (_BINS + 1, 4)), ("heard", float, (2, 2)),
 ])  # fmt: skip
 
 
@@ -45,6 +48,7 @@ class Samples(NamedTuple):
 def memory(gain: Any, dt: float) -> Array:
     """`Samples.memory` for an inner product 4 Re ∫ gain(f) g̃ h̃* df."""
     causal = fft.irfft(2 * gain(fft.rfftfreq(_LAGS, dt)))[: _LAGS // 2]
+    causal *= np.cos(np.pi * np.arange(len(causal)) / _LAGS) ** 2  # the band's edges ring on for ever
     causal[0] /= 2
     return fft.rfft([causal, causal * dt * np.arange(len(causal))], _LAGS)
 
@@ -84,7 +88,7 @@ def gather(samples: Samples, each: int, cut: float, ending: Any) -> int:
         for c in range(2):
             ending.data[2 * c, j], ending.data[2 * c + 1, j] = samples.wide[c, i] * fade, 0
         j += 1
-    ending.cut, ending.count = cut, j
+    ending.cut, ending.count, ending.whole = cut, j, whole
     return whole
 
 
@@ -127,16 +131,21 @@ def _step_norm(samples: Samples, weights: Array, ending: Any) -> float:
             minus, plus = (above * inverse, below * inverse) if k != j else (0.0, 0.5 / f[j])
             p, q = p + b[0, k] * (plus + minus), q + b[1, k] * (plus - minus)
             r, s = r + b[2, k] * (plus + minus), s + b[3, k] * (plus - minus)
-        at = min(int(f[j] * samples.dt * _LAGS + 0.5), _LAGS // 2)
+        x = min(f[j] * samples.dt * _LAGS, _LAGS // 2 - 1)
+        at = int(x)
+        kept = samples.memory[0, at] + (x - at) * (samples.memory[0, at + 1] - samples.memory[0, at])
         beats = complex(b[0, j], b[1, j]) * complex(p, q) + complex(b[2, j], b[3, j]) * complex(r, s)
         power = b[0, j] ** 2 + b[1, j] ** 2 + b[2, j] ** 2 + b[3, j] ** 2
-        total += (beats * samples.memory[0, at]).imag / (2 * np.pi) - power * samples.memory[1, at].real
+        total += (beats * kept).imag / (2 * np.pi) - power * samples.memory[1, at].real / 2
     return total
 
 
 @vector_kernel
 def echo(samples: Samples, g: Any, k: int, work: Any, ending: Any) -> None:
-    """The lines' response is not that at the step's own frequencies. Set the difference against the data."""
+    """The data's products with a step in each polarization, at the step's own frequencies.
+
+    The first two take only what the lines' response misses there, and the others the whole response.
+    """
     dt, middle, half = samples.dt, int(ending.cut / samples.dt) + 1, int(_ECHO / 2 / samples.dt)
     ending.heard[:] = 0
     for j in range(_BINS + 1):
@@ -152,25 +161,50 @@ def echo(samples: Samples, g: Any, k: int, work: Any, ending: Any) -> None:
             step = 1j * dt / (_ECHO * np.sin(np.pi * f * dt))
             for p in range(2):
                 first, second = own[p] - ending.echo[0, p].real, own[2 + p] - ending.echo[0, 2 + p].real
-                ending.heard[p] += (step * (first * A + second * E)).real
+                ending.heard[0, p] += (step * (first * A + second * E)).real
+                ending.heard[1, p] += (step * (own[p] * A + own[2 + p] * E)).real * (j > 1)
 
 
 @formula
-def step_terms(samples: Samples, weights: Array, ending: Any) -> tuple[float, float]:
-    """What the cut adds to ⟨d, h⟩ and to ⟨h, h⟩, where `weights` holds each line's coefficients of + and ×."""
+def breathing(state: Any, Phi: float, alpha: float, e: float, twist: complex) -> tuple[float, float]:
+    """h₊ and h× of the AK's lines without γ, for a strength of 1. Noise buries them, but not their step."""
+    one, two, three = phasor(Phi).real, phasor(2 * Phi).real, phasor(3 * Phi).real
+    size = e * (one + e * (two + e * (9 * three - one) / 8))  # Σ 2Jₙ(ne) cos nΦ
+    forward, backward = helicities(complex(state.facing), -1j, complex(-np.sqrt(1 - state.facing**2)))
+    shares, plus, cross = angular(state.Y), 0.0, 0.0
+    for m in range(3):
+        node = (2 if m else 1) * size * shares[m][1] * phasor(m * alpha)
+        left, right = node * forward[m] * np.conj(twist), node * backward[m] * twist
+        plus, cross = plus + (left + right).real, cross + (left - right).imag
+    return plus, cross
+
+
+@formula
+def _heard_power(echo: Array, plus: float, cross: float) -> float:
+    return squared(plus * echo[0] + cross * echo[1]) + squared(plus * echo[2] + cross * echo[3])
+
+
+@formula
+def step_terms(
+    samples: Samples, weights: Array, unheard: tuple[float, float], ending: Any
+) -> tuple[float, float]:
+    """What the cut adds to ⟨d, h⟩ and to ⟨h, h⟩.
+
+    `weights` holds each line's coefficients of + and ×, and `unheard` the strain of the lines left out.
+    """
     plus = cross = 0.0
     for j in range(len(weights)):
-        plus, cross = (
-            plus + (weights[j, 0] * ending.wave[j]).real,
-            cross + (weights[j, 1] * ending.wave[j]).real,
-        )
-    norm, low, dt = _step_norm(samples, weights, ending), 0.0, samples.dt
-    for j in range(_BINS + 1):
-        r, f = ending.echo[j], (j - 0.5) / _ECHO
-        power = squared(plus * r[0] + cross * r[1]) + squared(plus * r[2] + cross * r[3])
-        if j == 0:
-            low = power
-        elif f * dt < 0.5:
-            gain = samples.memory[0, int(f * dt * _LAGS)].real
-            norm += (power - low) * gain / _ECHO * (dt / np.sin(np.pi * f * dt)) ** 2
-    return plus * ending.heard[0] + cross * ending.heard[1], norm
+        plus += (weights[j, 0] * ending.wave[j]).real
+        cross += (weights[j, 1] * ending.wave[j]).real
+    norm, low, dt = (
+        _step_norm(samples, weights, ending),
+        _heard_power(ending.echo[0], plus, cross),
+        samples.dt,
+    )
+    for j in range(1, min(_BINS, int(_ECHO / (2 * dt))) + 1):
+        f, more = (j - 0.5) / _ECHO, 1.0 if j > 1 else 0.0
+        power = _heard_power(ending.echo[j], plus + more * unheard[0], cross + more * unheard[1])
+        gain = samples.memory[0, int(f * dt * _LAGS)].real
+        norm += (power - low) * gain / _ECHO * (dt / np.sin(np.pi * f * dt)) ** 2
+    match = plus * ending.heard[0, 0] + cross * ending.heard[0, 1]
+    return match + unheard[0] * ending.heard[1, 0] + unheard[1] * ending.heard[1, 1], norm
