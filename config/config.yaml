@@ -114,7 +114,7 @@ mldc:
   unknown_spectrum: # forty times slower a call, so one temperature
     sources: ["1B.3.2"]
     methods: [student-t, gibbs]
-    sampler: { burn_in: 600, steps: 5000, walkers: 32, temperatures: 1, freedom: 2 }
+    sampler: { burn_in: 300, steps: 2400, walkers: 32, temperatures: 1, freedom: 2 }
   mixture: # the EMRIs of challenge 2.2 in one data set, searched a week in every six
     sources: ["2.2-EMRI-1", "2.2-EMRI-2", "2.2-EMRI-3", "2.2-EMRI-4", "2.2-EMRI-5"]
     galaxy: true

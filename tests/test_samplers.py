@@ -42,6 +42,13 @@ def test_ptmcmc_weighs_two_modes():
     assert 0.1 < sampler.acceptance[0] < 0.7
 
 
+def test_a_wrong_surrogate_leaves_the_posterior_right():
+    _, sampler = sample(lambda u: stats.norm.logpdf(u, 0.5, 0.05).sum(axis=1), 2, [1], 1)
+    sampler.surrogate = lambda u: stats.norm.logpdf(u, 0.53, 0.07).sum(axis=1)
+    x = sampler.run(200)
+    assert (x.mean(), x.std()) == pytest.approx((0.5, 0.05), abs=0.003)
+
+
 @settings(max_examples=25)
 @given(st.integers(0, 1000), st.integers(1, 4), st.sampled_from([0.0, 1.0, 0.97, 0.5]))
 def test_mixture_density_is_that_of_its_draws_even_on_an_edge(seed, dimensions, first):

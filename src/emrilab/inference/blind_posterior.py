@@ -26,6 +26,7 @@ from emrilab.provenance import code_hash
 from emrilab.threads import thread_count
 from emrilab.validation import InputError, choice, whole_number
 
+_WIDENING = 0.8
 _RETRY = 4  # how much longer the second attempt is
 _CHECKPOINT_SECONDS = 2.0
 
@@ -112,7 +113,10 @@ def sample(
             first, burning // 2
         ):  # the cheap likelihood does the first half of burn-in
             sampler.gibbs = unknown.gibbs if plan.spectrum == "gibbs" else None
-            sampler.target = partial(unknown, anchor=anchor)
+            sampler.target, sampler.surrogate = (
+                partial(unknown, anchor=anchor),
+                partial(_likeness, like, anchor),
+            )
             if not sampler.gibbs:  # Gibbs steps evaluate afresh anyway
                 sampler.retarget(sampler.target)
         cold = sampler.run(BLOCK)
@@ -133,6 +137,12 @@ def sample(
 
     u = np.concatenate(kept)
     return Run.of(u, like.fit(u.reshape(-1, chart.COORDINATES)), sampler, plan, rng, began)
+
+
+def _likeness(like: ShortFourierLikelihood, anchor: float, u: Array) -> tuple[Array, Array]:
+    """The likelihood with the model's spectrum, forty times cheaper, and widened as an unknown one widens it."""
+    ln_l, ln_prior = like(u, anchor=anchor)
+    return _WIDENING * ln_l, ln_prior
 
 
 def _start(

@@ -19,6 +19,7 @@ Gibbs = Callable[[Array, Array, np.random.Generator], Array]
 
 _DEGREES_OF_FREEDOM = 3
 _JUMPS = 0.2  # the share of proposals that are jumps, if there are any
+_SURROGATE_STEPS = 12
 _STATE = ("u", "betas", "shape", "accepted", "swapped", "ln_l", "ln_prior")
 
 
@@ -31,6 +32,8 @@ class PTMCMC:
     discrete: how many of the last dimensions only jumps may change
     gibbs: draws nuisance parameters, (points, any), given the points and their betas. Each step then
         starts with such a draw, and ln_l gets it as a second argument.
+
+    Setting `surrogate` to a cheap likeness of ln_l makes each proposal the end of several steps on it (Liu 2001).
     """
 
     def __init__(
@@ -49,6 +52,7 @@ class PTMCMC:
         self.dimensions = self.u.shape[2] - discrete
         self.periodic = np.broadcast_to(periodic, self.u.shape[2])[: self.dimensions]
         self.evolution, self.jump, self.gibbs = evolution, jump, gibbs
+        self.surrogate: LogLikelihood | None = None
         self.calls = 0
         self.reset_rates()
         self.retarget(ln_l)
@@ -125,16 +129,37 @@ class PTMCMC:
         return offset - self.periodic * np.rint(offset)
 
     def _evaluate(self, u: Array, walkers: slice) -> tuple[Array, Array]:
-        ln_l, ln_prior = np.full(u.shape[:-1], -np.inf), np.zeros(u.shape[:-1])
-        inside = ((u >= 0) & (u <= 1)).all(axis=-1)
-        given = () if self.nuisance is None else (self.nuisance[:, walkers][inside],)
-        values = self.target(u[inside], *given)
-        ln_l[inside], ln_prior[inside] = values if isinstance(values, tuple) else (values, 0)
-        self.calls += int(inside.sum())
-        return ln_l, ln_prior
+        self.calls += int(((u >= 0) & (u <= 1)).all(axis=-1).sum())
+        return _inside_cube(self.target, u, *() if self.nuisance is None else (self.nuisance[:, walkers],))
 
     def _move(self, moving: slice, resting: slice) -> None:
-        u = self.u[:, moving]
+        u, bias = self.u[:, moving], 0.0
+        if self.surrogate:
+            proposal, bias = self._walk(self.surrogate, u.copy(), moving, resting)
+        else:
+            proposal = self._propose(u, moving, resting)
+        ln_l, ln_prior = self._evaluate(proposal, moving)
+        old_ln_l, old_ln_prior = self.ln_l[:, moving], self.ln_prior[:, moving]
+        accept = self._accept(self.betas[:, None], ln_l, old_ln_l, ln_prior - bias, old_ln_prior)
+        for old, new in ((u, proposal), (old_ln_l, ln_l), (old_ln_prior, ln_prior)):
+            old[accept] = new[accept]
+        self.accepted += accept.sum(axis=1)
+
+    def _walk(self, surrogate: LogLikelihood, u: Array, moving: slice, resting: slice) -> tuple[Array, Any]:
+        """Where Metropolis steps on the surrogate lead from u, and how much higher its density is there."""
+
+        def density(points: Array) -> Array:
+            ln_l, ln_prior = _inside_cube(surrogate, points)
+            return self.betas[:, None] * ln_l + ln_prior
+
+        first = last = density(u)
+        for _ in range(_SURROGATE_STEPS):
+            proposal = self._propose(u, moving, resting)
+            accept = self._accept(np.ones(1), new := density(proposal), last)
+            u[accept], last = proposal[accept], np.where(accept, new, last)
+        return u, last - first
+
+    def _propose(self, u: Array, moving: slice, resting: slice) -> Array:
         proposal = u.copy()
         smooth = proposal[..., : self.dimensions]
         smooth += self._step(moving, self.u[:, resting, : self.dimensions])
@@ -142,13 +167,7 @@ class PTMCMC:
         if self.jump:
             jumping = self.rng.random(u.shape[:2]) < _JUMPS
             proposal[jumping] = self.jump(u[jumping], self.rng)
-
-        ln_l, ln_prior = self._evaluate(proposal, moving)
-        old_ln_l, old_ln_prior = self.ln_l[:, moving], self.ln_prior[:, moving]
-        accept = self._accept(self.betas[:, None], ln_l, old_ln_l, ln_prior, old_ln_prior)
-        for old, new in ((u, proposal), (old_ln_l, ln_l), (old_ln_prior, ln_prior)):
-            old[accept] = new[accept]
-        self.accepted += accept.sum(axis=1)
+        return proposal
 
     def _step(self, moving: slice, others: Array) -> Array:
         rng, shape, dimensions = self.rng, self.shape[:, moving], self.dimensions
@@ -182,3 +201,12 @@ class PTMCMC:
     def _accept(self, beta: Array, new: Array, old: Array, new_prior: Any = 0, old_prior: Any = 0) -> Array:
         with np.errstate(invalid="ignore"):  # NaN, from two impossible points or β = 0, is a refusal
             return beta * (new - old) + (new_prior - old_prior) > -self.rng.exponential(size=new.shape)
+
+
+def _inside_cube(target: LogLikelihood, u: Array, *given: Array) -> tuple[Array, Array]:
+    """ln L and ln prior at points of shape (..., dimensions); the target sees only those in the cube."""
+    ln_l, ln_prior = np.full(u.shape[:-1], -np.inf), np.zeros(u.shape[:-1])
+    inside = ((u >= 0) & (u <= 1)).all(axis=-1)
+    values = target(u[inside], *(each[inside] for each in given))
+    ln_l[inside], ln_prior[inside] = values if isinstance(values, tuple) else (values, 0)
+    return ln_l, ln_prior
