@@ -1,5 +1,5 @@
 # Outside the default study: ln B over many draws of noise, and the P-P test. docs/beyond.md explains them.
-ENSEMBLE_CODE = ["stages", "tables", "beyond.forecasts"]
+ENSEMBLE_CODE = ["stages", "tables"]
 
 
 rule ensemble_plan:
@@ -96,7 +96,7 @@ rule error_rates:
     conda:
         ENV
     params:
-        job=job("beyond.ensembles.gather", {}, also=[*ENSEMBLE_CODE, "style"]),
+        job=job("beyond.error_rates.gather", {}, also=["beyond.forecasts", "tables", "style"]),
     script:
         SCRIPT
 
