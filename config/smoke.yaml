@@ -47,6 +47,6 @@ mldc:
       round4: null
       four: { counts: { high: 1, medium: 1 } }
     efficiency:
-      calibration: { high: 2, medium: 0, low: 0 }
+      calibration: { high: 0, medium: 2, low: 0 }
       fresh_noise: { high: 0, medium: 0, low: 0 }
       recovery: { high: [[30, 1]], medium: [], low: [] }

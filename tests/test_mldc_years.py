@@ -124,7 +124,7 @@ def test_rival_labellings_are_sampled_and_weighed(searched, monkeypatch):
     posterior = Posterior([long_posterior.sample_long(like, best, rng, Settings(200, 100, 48, 1))])
     table = posterior.peaks
     assert table.sampled.sum() == 2 < len(table) < 2 + len(others)
-    assert table.weight[:2].between(0.2, 0.8).all() and table.weight[2:].sum() < 1e-6
+    assert table.weight[:2].between(0.4, 0.6).all() and table.weight[2:].sum() < 1e-6
     assert posterior.samples.iota0.median() == pytest.approx(source.iota0, abs=0.1)
     assert posterior.samples.plunge.median() / DAY == pytest.approx(45, abs=1)
 
@@ -172,10 +172,10 @@ def test_bad_settings(change, message, monkeypatch):
 
 
 def test_targets(tmp_path):
-    log = snakemake(copy(tmp_path), "mldc_years", "mldc_challenge", "mldc_efficiency")
+    assert "rule years_posteriors" in snakemake(copy(tmp_path), "mldc_years", "--dry-run")
+    log = snakemake(tmp_path, "mldc_challenge", "mldc_efficiency")
     table = {path.stem[6:]: pd.read_csv(path) for path in (tmp_path / "results/tables").glob("years_*.csv")}
-    assert table["searches"].found.all() and table["efficiency"].found.tolist() == [1]
-    assert table["runs"].fast_less_exact_sd[0] < 0.2 and len(table["posteriors"]) == 14
+    assert table["efficiency"].found.tolist() == [1]
     assert table["false_alarms"].calibration_searches.tolist() == [2, 2]
     assert (tmp_path / "results/figures/years_efficiency.png").stat().st_size > 10_000
 

@@ -61,6 +61,10 @@ def blind_posterior(
         raise InputError(
             f"spectrum must be known, and noise not given, for more than {DURATIONS[1] / DAY:g} days of data"
         )
+    if (noise is None) != (plan.spectrum == "known"):
+        raise InputError(
+            'noise, a disjoint stretch of data, goes with spectrum "student-t" or "gibbs", and they need it'
+        )
     starts: list[Callable[[Settings], Run]] = []
     for run in range(runs):
         rng = np.random.default_rng([seed, run])
@@ -86,10 +90,6 @@ def blind_posterior(
 def unknown_spectrum(
     like: ShortFourierLikelihood, noise: Data | None, plan: Settings
 ) -> UnknownSpectrum | None:
-    if (noise is None) != (plan.spectrum == "known"):
-        raise InputError(
-            'noise, a disjoint stretch of data, goes with spectrum "student-t" or "gibbs", and they need it'
-        )
     return None if noise is None else UnknownSpectrum(like, noise, plan.freedom)
 
 

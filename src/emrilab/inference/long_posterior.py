@@ -174,12 +174,14 @@ def _quarter_turn(u: Array, _: np.random.Generator) -> Array:
 
 def ln_evidence(target: Callable[..., Any], chain: Array, rng: np.random.Generator) -> tuple[float, float]:
     """ln Z of a peak and its error, up to a constant that all peaks share, by importance sampling about its chain."""
-    u, periodic = chain.reshape(-1, chart.COORDINATES), chart.PERIODIC[:SMOOTH]
+    u, periodic = chain.reshape(-1, chart.COORDINATES).copy(), chart.PERIODIC[:SMOOTH]
+    u[:, chart.TWIST] = 2 * u[:, chart.TWIST] % 1  # its two quarters, nearly alike, share one mixture
     shift = periodic * (0.5 - np.angle(np.exp(2j * np.pi * u[:, :SMOOTH]).mean(axis=0)) / (2 * np.pi))
     x = (u[:, :SMOOTH] + shift) % 1
     mixture = fitted(x, np.zeros(len(x)), _COMPONENTS, rng)
     drawn, points = mixture.draw(_DRAWS, rng), np.tile(u[0], (_DRAWS, 1))
     points[:, :SMOOTH] = (drawn - shift) % 1
+    points[:, chart.TWIST] = (points[:, chart.TWIST] + rng.integers(2, size=_DRAWS)) / 2
     ln_weight = np.add(*target(points)) - mixture.ln_density(drawn)
     total = logsumexp(ln_weight)
     variance = np.exp(logsumexp(2 * ln_weight) - 2 * total) - 1 / _DRAWS
