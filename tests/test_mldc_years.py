@@ -109,7 +109,7 @@ def test_evidence_of_a_known_peak():
         return -np.sum((offset / width) ** 2, axis=1) / 2, np.full(len(u), 3.0)
 
     u = np.c_[(centre + width * rng.normal(size=(4000, len(width)))) % 1, np.zeros((4000, chart.DISCRETE))]
-    ln_z, error = long_posterior.ln_evidence(like, u, rng)
+    ln_z, error = long_posterior.ln_evidence(like, u.reshape(100, 40, -1), rng)
     assert error < 0.05
     assert ln_z == pytest.approx(3 + np.log(np.sqrt(2 * np.pi) * width).sum(), abs=4 * error)
 

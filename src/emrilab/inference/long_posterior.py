@@ -30,7 +30,7 @@ LONG = Settings(burn_in=400, steps=2400, walkers=64, temperatures=2)
 SMOOTH = chart.COORDINATES - chart.DISCRETE
 WORTH_SAMPLING = 15.0  # a peak further below the highest, in ln L, is weighed by its height alone
 _SAME_SKY = 0.5  # radians
-_COMPONENTS, _DRAWS = 12, 40_000  # of the importance sampling
+_COMPONENTS, _DRAWS = (1, 1, 1, 3), 10_000  # of the mixture that weighs a peak
 
 Target = Callable[[Array], tuple[Array, Array]]
 
@@ -173,16 +173,21 @@ def _quarter_turn(u: Array, _: np.random.Generator) -> Array:
 
 
 def ln_evidence(target: Callable[..., Any], chain: Array, rng: np.random.Generator) -> tuple[float, float]:
-    """ln Z of a peak and its error, up to a constant that all peaks share, by importance sampling about its chain."""
-    u, periodic = chain.reshape(-1, chart.COORDINATES).copy(), chart.PERIODIC[:SMOOTH]
-    u[:, chart.TWIST] = 2 * u[:, chart.TWIST] % 1  # its two quarters, nearly alike, share one mixture
-    shift = periodic * (0.5 - np.angle(np.exp(2j * np.pi * u[:, :SMOOTH]).mean(axis=0)) / (2 * np.pi))
-    x = (u[:, :SMOOTH] + shift) % 1
-    mixture = fitted(x, np.zeros(len(x)), _COMPONENTS, rng)
-    drawn, points = mixture.draw(_DRAWS, rng), np.tile(u[0], (_DRAWS, 1))
-    points[:, :SMOOTH] = (drawn - shift) % 1
-    points[:, chart.TWIST] = (points[:, chart.TWIST] + rng.integers(2, size=_DRAWS)) / 2
-    ln_weight = np.add(*target(points)) - mixture.ln_density(drawn)
+    """ln Z of a peak and its error, up to a constant that all peaks share, by importance sampling about its chain.
+
+    A mixture fitted to a short chain clings to its walkers, so one broad component learns from its own draws.
+    """
+    u, periodic = chain.reshape(-1, chart.COORDINATES), chart.PERIODIC[:SMOOTH]
+    x, points = u[:, :SMOOTH].copy(), np.tile(u[0], (_DRAWS, 1))
+    x[:, chart.TWIST] = 2 * x[:, chart.TWIST] % 1  # its two quarters, nearly alike, share one mixture
+    shift = periodic * (0.5 - np.angle(np.exp(2j * np.pi * x).mean(axis=0)) / (2 * np.pi))
+    x, ln_weight = (x + shift) % 1, np.zeros(len(x))
+    for components in _COMPONENTS:
+        mixture = fitted(x, np.minimum(ln_weight, np.sort(ln_weight)[-100]), components, rng)
+        x = mixture.draw(_DRAWS, rng)
+        points[:, :SMOOTH] = (x - shift) % 1
+        points[:, chart.TWIST] = (points[:, chart.TWIST] + rng.integers(2, size=_DRAWS)) / 2
+        ln_weight = np.add(*target(points)) - mixture.ln_density(x)
     total = logsumexp(ln_weight)
     variance = np.exp(logsumexp(2 * ln_weight) - 2 * total) - 1 / _DRAWS
     return float(total - np.log(_DRAWS)), float(np.sqrt(variance))
