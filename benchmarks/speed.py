@@ -56,7 +56,12 @@ def main():
 
     report("`simulate`, aak, scaled and with noise (against 15 s)", seconds(simulate), full)
     data = simulate()
-    for name, priors in ("Kerr", KERR), ("bumpy", BUMPY):
+    el.deviation(lambda a, p, e, Y: el.Rates(p=-(1 - e**2) / p**2, gamma=a * Y / p**3), "drag")
+    for name, priors in (
+        ("Kerr", KERR),
+        ("bumpy", BUMPY),
+        ("the documented plug-in", KERR | {"drag": (-0.05, 0.05)}),
+    ):
         like = el.Likelihood(data, "aak", data.source, priors)
         result = el.analyse(like, seed=1)
         peak, draws = list(result.best.values()), like.priors.from_unit(rng.random((2000, len(priors))))

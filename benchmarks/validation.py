@@ -1,6 +1,6 @@
 """Measure how far the fast likelihood, the search and the evidence can be trusted.
 
-python benchmarks/validation.py accuracy|recovery|scatter|weak|control
+python benchmarks/validation.py accuracy|recovery|scatter|weak|control|full
 """
 
 import sys
@@ -9,6 +9,9 @@ from common import BUMPY, DURATION, KERR, SOURCE, TAIJI, el  # isort: skip
 import numpy as np
 from scipy.special import logsumexp
 
+from emrilab.data.inner_product import InnerProduct
+from emrilab.likelihood.factored import Factored
+from emrilab.likelihood.template import Template
 from emrilab.priors import Priors
 
 
@@ -88,6 +91,27 @@ def control():
         print(result, "bias in σ:", bias.round(3).to_dict(), f"{result.seconds:.0f} s")
 
 
+def full():
+    """All 15 parameters, for a source unlike the paper's: fast minus exact ln L over 40 posterior samples."""
+    source = el.Source(1.5e6, 20, 0.85, 8, 0.4, 1.1, 0.9, 2.0, 4.0, 1.9, 3.5, 1.2, 2.4, 1.0, 0.002)
+    data = el.simulate("aak", source, el.detector("lisa"), DURATION, channels="AE", snr=40, noise_seed=5)
+    priors = {"M": (1.49e6, 1.52e6), "mu": (19.5, 20.3), "a": (0.84, 0.87), "eps2": (-0.05, 0.05)}
+    searched = list(priors)
+    priors |= {"p0": (7.8, 8.2), "e0": (0.38, 0.42), "iota0": (0.95, 1.25), "distance": "log-uniform(0.3, 3)"}
+    priors |= {"theta_S": (1.6, 2.1), "phi_S": (3.3, 3.8), "theta_K": (0.8, 1.8), "phi_K": (1.7, 2.9)}
+    priors |= dict.fromkeys(("Phi0", "gamma0", "alpha0"), "isotropic")
+    result = el.analyse_full(data, "aak", el.locate(data, "aak", priors, searched), priors, seed=1)
+    print(result, f"importance sampling {result.ln_z_importance:.2f}, {result.seconds:.0f} s", result.retried)
+    truth, samples = [getattr(data.source, name) for name in priors], result.samples.to_numpy()
+    print("share of samples below the truth:", (samples < truth).mean(axis=0).round(2))
+    template = Template("aak", source, Priors(priors), DURATION, None)
+    like = Factored(template, InnerProduct.of(data), samples[0], 0.015)
+    gaps = like.batch(samples[1:41]) - [like.exact(x) for x in samples[1:41]]
+    print(
+        f"fast minus exact: sd {gaps.std():.3f}, largest {np.abs(gaps).max():.3f}; {result.checks['exact_scatter']}"
+    )
+
+
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        {task.__name__: task for task in (accuracy, recovery, scatter, weak, control)}[name]()
+        {task.__name__: task for task in (accuracy, recovery, scatter, weak, control, full)}[name]()

@@ -80,6 +80,9 @@ def analyse_full(
         surface = Surface(Factored(template, product, kept[0][-1], _FINE / work))
         mixture = learn(surface, surface.like.priors.to_unit(np.concatenate(kept)), rng, work)
         calls += rough.calls
+        # The new ridge lies a little apart from the old, so the highest peak's extent is measured anew.
+        offsets = mixture.draw(4000, rng) - surface.like.priors.to_unit(peaks[0].x)
+        peaks[0] = replace(peaks[0], precision=np.linalg.inv(offsets.T @ offsets / len(offsets)))
         return Target(
             surface,
             mixture,
