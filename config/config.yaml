@@ -138,9 +138,9 @@ mldc:
       round4: { snr: [25, 50] }
       four: { snr: [30, 45], counts: { high: 2, medium: 2 } }
     efficiency: # a low-mass search costs ten times the others
-      calibration: { high: 20, medium: 20, low: 6 } # searches of noise alone
+      calibration: { high: 20, medium: 20, low: 4 } # searches of noise alone
       fresh_noise: { high: 10, medium: 10, low: 1 }
       recovery: # pairs of an SNR and a number of sources
         high: [[12, 6], [15, 6], [20, 6], [30, 30]]
         medium: [[15, 6], [20, 6], [30, 30]]
-        low: [[30, 2], [50, 5]]
+        low: [[30, 4], [50, 6]]

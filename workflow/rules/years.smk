@@ -10,18 +10,11 @@ except emrilab.InputError as error:
 SEARCH_THREADS = 8  # or as many as --cores allows; the results do not depend on it
 YEARS_CHAINS = expand("results/years/chains/{run}.h5", run=years.chains)
 YEARS_CODE = ["years.stages", "mldc.scoring", "mldc.stages", "tables"]
-
-
-def one_of(names):
-    return "|".join(map(re.escape, names)) or "(?!)"
-
-
-def years_size(_):
-    return years.duration / 60  # in the units of `needs`, whose figures here are for two years
-
-
-def challenge_files(part):
-    return expand("results/years/challenges/{name}.{part}.h5", name=years.challenges, part=part)
+YEARS_SIZE = years.duration / 60  # in the units of `needs`, whose figures for these rules are for two years
+CHALLENGE = {
+    part: expand("results/years/challenges/{name}.{part}.h5", name=years.challenges, part=part)
+    for part in ("data", "key", "entry")
+}
 
 
 rule years_inject:
@@ -32,11 +25,11 @@ rule years_inject:
     benchmark:
         "logs/years/inject/{source}.tsv"
     wildcard_constraints:
-        source=one_of(mldc.sources),
+        source="|".join(map(re.escape, mldc.sources)),
     conda:
         ENV
     resources:
-        **needs("years_inject", years_size),
+        **needs("years_inject", lambda _: YEARS_SIZE),
     params:
         job=lambda w: job("years.stages.inject", years.injection(w.source), also=YEARS_CODE),
     script:
@@ -53,12 +46,12 @@ rule years_search:
     benchmark:
         "logs/years/search/{source}.tsv"
     wildcard_constraints:
-        source=one_of(mldc.sources),
+        source="|".join(map(re.escape, mldc.sources)),
     conda:
         ENV
     threads: SEARCH_THREADS
     resources:
-        **needs("years_search", years_size),
+        **needs("years_search", lambda _: YEARS_SIZE),
     params:
         job=lambda w: job("years.stages.search", years.search(w.source), also=YEARS_CODE),
     script:
@@ -75,12 +68,12 @@ rule years_chain:
     benchmark:
         "logs/years/chain/{run}.tsv"
     wildcard_constraints:
-        run=one_of(years.chains),
+        run="|".join(map(re.escape, years.chains)),
     conda:
         ENV
     threads: SEARCH_THREADS
     resources:
-        **needs("years_chain", years_size),
+        **needs("years_chain", lambda _: YEARS_SIZE),
     params:
         job=lambda w: job("years.stages.chain", years.chains[w.run], also=YEARS_CODE),
     script:
@@ -96,11 +89,11 @@ rule years_pose:
     benchmark:
         "logs/years/pose/{name}.tsv"
     wildcard_constraints:
-        name=one_of(years.challenges),
+        name="|".join(map(re.escape, years.challenges)),
     conda:
         ENV
     resources:
-        **needs("years_inject", years_size),
+        **needs("years_inject", lambda _: YEARS_SIZE),
     params:
         job=lambda w: job("years.stages.pose", years.challenge(w.name), also=YEARS_CODE),
     script:
@@ -117,12 +110,12 @@ rule years_entry:
     benchmark:
         "logs/years/entry/{name}.tsv"
     wildcard_constraints:
-        name=one_of(years.challenges),
+        name="|".join(map(re.escape, years.challenges)),
     conda:
         ENV
     threads: SEARCH_THREADS
     resources:
-        **needs("years_search", years_size),
+        **needs("years_search", lambda _: YEARS_SIZE),
     params:
         job=lambda w: job("years.stages.search", years.entry(w.name), also=YEARS_CODE),
     script:
@@ -137,11 +130,11 @@ rule years_trials:
     benchmark:
         "logs/years/trials/{batch}.tsv"
     wildcard_constraints:
-        batch=one_of(years.batches),
+        batch="|".join(map(re.escape, years.batches)),
     conda:
         ENV
     resources:
-        **needs("years_trials", years_size),
+        **needs("years_trials", lambda _: YEARS_SIZE),
     params:
         job=lambda w: job("years.stages.trials", years.batches[w.batch], also=YEARS_CODE),
     script:
@@ -192,9 +185,9 @@ rule years_posteriors:
 
 rule mldc_challenge:
     input:
-        data=challenge_files("data"),
-        answers=challenge_files("key"),
-        entries=challenge_files("entry"),
+        data=CHALLENGE["data"],
+        answers=CHALLENGE["key"],
+        entries=CHALLENGE["entry"],
     output:
         shown("results/tables/years_challenge.csv"),
     log:

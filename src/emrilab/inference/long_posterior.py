@@ -55,7 +55,7 @@ def sample_long(like: LongLikelihood, candidate: Candidate, rng: np.random.Gener
     began, model = time.process_time(), candidate.model
     peaks = rival_peaks(like, candidate, rng)
     ln_z, error = np.array([peak.height - peaks[0].height for peak in peaks]), np.full(len(peaks), np.nan)
-    sampled = peaks[: np.sum(ln_z > -WORTH_SAMPLING)]
+    sampled = peaks[: int(np.sum(ln_z > -WORTH_SAMPLING))]
     samplers = [
         _sampler(like, model, peak, _confined(like, model, peak, sampled), rng, plan) for peak in sampled
     ]

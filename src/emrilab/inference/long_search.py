@@ -22,7 +22,7 @@ from emrilab.source import Source
 from emrilab.validation import InputError
 
 MOST = 20  # sources in one search
-# The ln L that 1% of searches of all classes reach in two years of noise: `snakemake mldc_efficiency` measures it.
+# A ln L that under 1% of searches of all classes reach in two years of noise, by `snakemake mldc_efficiency`.
 THRESHOLD = 55.0
 # Random orbits that a search of two years starts from. A faster chirp has more distinct tracks.
 ORBITS = {"high": 60_000, "medium": 200_000, "low": 250_000}

@@ -150,7 +150,7 @@ def _scan(
                 for i in range(_SLIDE):
                     y = max(scores.sum[i] * scale - f4(1), f4(0))
                     scores.score[line, _PAD + i] = value = trust * y * y / (f4(1) + f4(0.6) * y)
-                    highest += value > max(top, _PROMISING)
+                    highest += 1 if value > max(top, _PROMISING) else 0
                 if highest:
                     shift = int(scores.score[line].argmax()) - _PAD
                     top, label = scores.score[line, _PAD + shift], line

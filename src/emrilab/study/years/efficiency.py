@@ -81,4 +81,4 @@ def _draw(path: str, efficiency: pd.DataFrame, noise: pd.DataFrame, threshold: f
         left.set(xlabel="SNR in A and E", ylabel="share of sources recovered", ylim=(-0.03, 1.03))
         right.set(xlabel=r"$\ln L$", ylabel="share of noise-only searches above it")
         left.legend()
-        right.legend()
+        right.legend(loc="upper right", frameon=True)
