@@ -17,7 +17,7 @@ include: "workflow/rules/ensembles.smk"
 include: "workflow/rules/beyond.smk"
 
 
-MLDC_OUTPUTS, YEARS_OUTPUTS = [], []
+MLDC_OUTPUTS = []
 if WITH_MLDC:
 
     include: "workflow/rules/mldc.smk"

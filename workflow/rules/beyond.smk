@@ -1,10 +1,6 @@
 # Outside the default study: forecasts, all the parameters, the Galaxy and environments. docs/beyond.md explains them.
 
 
-def comparisons(target):
-    return expand("results/comparisons/{injection}.h5", injection=beyond.rows[target])
-
-
 rule forecast:
     input:
         data="results/injections/{injection}.h5",

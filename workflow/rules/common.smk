@@ -46,6 +46,10 @@ def config_size(_):
     )
 
 
+def comparisons(target):
+    return expand("results/comparisons/{injection}.h5", injection=beyond.rows[target])
+
+
 def shown(path):
     """An output that goes into `snakemake --report`, with its caption from workflow/report."""
     return report(path, **described(path))

@@ -183,7 +183,7 @@ rule years_posteriors:
         SCRIPT
 
 
-rule mldc_challenge:
+rule years_challenge:
     input:
         data=CHALLENGE["data"],
         answers=CHALLENGE["key"],
@@ -203,7 +203,7 @@ rule mldc_challenge:
         SCRIPT
 
 
-rule mldc_efficiency:
+rule years_efficiency:
     input:
         expand("results/years/trials/{batch}.csv", batch=years.batches),
     output:
@@ -228,10 +228,8 @@ rule mldc_efficiency:
         SCRIPT
 
 
-rule mldc_years:
-    input:
-        rules.years_searches.output,
-        rules.years_posteriors.output,
-
-
-YEARS_OUTPUTS = [*rules.mldc_years.input, *rules.mldc_challenge.output, *rules.mldc_efficiency.output]
+FURTHER |= {
+    "mldc_years": [*rules.years_searches.output, *rules.years_posteriors.output],
+    "mldc_challenge": rules.years_challenge.output,
+    "mldc_efficiency": rules.years_efficiency.output,
+}
