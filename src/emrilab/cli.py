@@ -53,6 +53,9 @@ def _parser() -> argparse.ArgumentParser:
                 "--source", nargs="+", default=[], metavar="NAME=VALUE", help="in M☉, radians and Gpc"
             )
             own.add_argument("--detector", metavar="NAME", help="taiji or lisa")
+            own.add_argument(
+                "--galaxy", action="store_const", const=True, help="add the Galaxy's confusion noise"
+            )
             own.add_argument("--channels", help="such as A, AE or XYZ")
             own.add_argument("--dt", type=float, metavar="SECONDS", help="the sampling step")
         return own
@@ -82,7 +85,9 @@ def _parser() -> argparse.ArgumentParser:
         )
         own.add_argument("--seed", type=int, metavar="N")
         own.add_argument("-o", "--output", type=Path, help="an HDF5 file to write, for emrilab.load")
-    blind = "search blindly, in all 14 parameters, for a mock LISA source of this class: high or medium"
+    blind = (
+        "search blindly, in all 14 parameters, for a mock LISA source of this class: high, medium, low or any"
+    )
     search.add_argument("--mass-class", metavar="CLASS", help=blind)
     return parser
 
@@ -153,8 +158,11 @@ def _search(options: argparse.Namespace) -> None:
     if options.mass_class:
         if options.output or options.prior or options.source or options.template:
             raise el.InputError("--mass-class takes no --prior, --source, --template or --output")
-        data = el.read_data(options.data, el.detector("mldc"), options.channels, options.dt, options.group)
-        found = el.blind_search(data, options.mass_class, seed=options.seed or 0)
+        detector = el.detector("mldc", galaxy=bool(options.galaxy))
+        data = el.read_data(options.data, detector, options.channels, options.dt, options.group)
+        found = el.blind_search(
+            data, None if options.mass_class == "any" else options.mass_class, seed=options.seed or 0
+        )
         table = pd.DataFrame([{"ln_l": candidate.ln_l} | candidate.source.values for candidate in found])
         return print(table.T.to_string(header=False) if found else "not detected")
     like, sampler = _likelihood(options)
@@ -229,7 +237,7 @@ def _config(options: argparse.Namespace) -> "Config":
     }
     changes: dict[str, Any] = {
         "source": _pairs(options.source),
-        "detector": {"name": options.detector},
+        "detector": {"name": options.detector, "galaxy": options.galaxy},
         "data": {key: given.get(key) for key in ("duration", "dt", "channels")},
         "sampler": {"seed": given.get("seed")},
         "priors": priors,
