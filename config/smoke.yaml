@@ -17,7 +17,7 @@ forecasts:
   maps: [{ M: [1.0e+6, 2.0e+6], a: [0.6] }]
 all_parameters:
   injections: { waveform: [aak], eps2: [0], snr: [80] }
-  priors: { distance: [0.08, 0.2] }
+  priors: { distance: [0.05, 0.12] }
 galaxy:
   injections: { detector: [lisa], galaxy: [true], eps2: [0], distance: [0.04] }
 environment:

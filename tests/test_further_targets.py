@@ -55,7 +55,7 @@ def test_the_documented_plug_in_runs_from_a_config(tmp_path):
     (folder / "my_deviations.py").write_text(code + "# an edit\n")
     assert "rule evidence" in snakemake(folder, "--dry-run")
     change(folder, priors={"drag": [-1, 1]})
-    assert "eps2 and drag all have priors" in snakemake(folder, succeeds=False)
+    assert "drag and eps2 all have priors" in snakemake(folder, succeeds=False)
 
 
 def test_settings_of_a_further_target_matter_only_to_it(tmp_path):

@@ -1,5 +1,5 @@
 # A further target joins the page and the verdicts once it is asked for, and is kept up to date from then on.
-ASKED = set(workflow.dag_settings.targets if workflow.dag_settings else ())
+ASKED = set(sys.argv[1:])  # Snakemake has not settled its targets yet
 ASKED |= set(beyond.rows) if "beyond" in ASKED else set()
 JOINED = [name for name, paths in FURTHER.items() if name in ASKED or Path(paths[0]).exists()]
 try:
