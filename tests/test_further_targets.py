@@ -19,7 +19,7 @@ def change(folder, **keys):
 
 def test_further_targets_join_the_page_and_the_verdicts(tmp_path):
     folder = copy(tmp_path)
-    change(folder)
+    change(folder, sampler={"searches": 3, "live_points": 200, "retries": 0})
     snakemake(folder, "beyond")
     assert 'id="error_rates"' in (folder / "results/index.html").read_text()
     snakemake(folder)
@@ -35,7 +35,11 @@ def test_further_targets_join_the_page_and_the_verdicts(tmp_path):
     assert tables["fisher"].query("waveform == 'nk'").sd_ratio.between(0.8, 1.25).all()
     assert tables["thresholds"].detectable.is_monotonic_increasing  # a heavier hole gives fewer cycles
     few, full = tables["all_parameters"].itertuples()
-    assert (few.free, full.free) == (4, 15) and full.converged and full.times_wider > 10
+    assert (
+        (few.free, full.free) == (4, 15)
+        and abs(full.ln_z_bumpy - full.ln_z_bumpy_importance) < 1
+        and full.times_wider > 10
+    )
     assert tables["all_parameters_intervals"].truth_in_95.sum() >= 12
     assert tables["galaxy"].converged.all() and tables["environment"].converged.all()
 

@@ -66,5 +66,10 @@ def environment(_: Settings, inputs: Paths, outputs: Paths) -> None:
             axes.plot(own["size"], own.ln_b, label=f"{LABELS.get(tested, tested)} against Kerr", **series(0))
             axes.plot(own["size"], own.ln_b_right, label=f"{name} against Kerr", **series(1))
             axes.set_yscale("symlog", linthresh=10)
-            axes.set(xlabel=f"size of the injected {name}", ylabel="ln B", title=f"SNR {own.snr.iloc[0]:g}")
+            axes.set(
+                xlabel=f"size of the injected {name}",
+                xticks=own["size"],
+                ylabel="ln B",
+                title=f"SNR {own.snr.iloc[0]:g}",
+            )
             axes.legend()
