@@ -35,6 +35,7 @@ rule all:
     default_target: True
     input:
         PAGE,
+        TABLES,
         MLDC_OUTPUTS,
 
 

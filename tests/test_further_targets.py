@@ -19,12 +19,12 @@ def change(folder, **keys):
 
 def test_further_targets_join_the_page_and_the_verdicts(tmp_path):
     folder = copy(tmp_path)
-    change(folder, sampler={"searches": 3, "live_points": 200, "retries": 0})
-    snakemake(folder, "beyond")
+    change(folder, overlaps={"models": ["aak"]})
+    snakemake(folder, "ensembles", "pp", "forecasts", "galaxy", "environment")
     assert 'id="error_rates"' in (folder / "results/index.html").read_text()
     snakemake(folder)
     page, tables = (folder / "results/index.html").read_text(), el.load(folder / "results")
-    for name in "error_rates", "pp", "fisher", "thresholds", "all_parameters", "galaxy", "environment":
+    for name in "error_rates", "pp", "fisher", "thresholds", "galaxy", "environment":
         assert f'<h2 id="{name}">' in page and f'src="figures/{name}.png"' in page
     assert "0 of 20 are misjudged" in tables["claims"].measured[0]
 
@@ -34,14 +34,9 @@ def test_further_targets_join_the_page_and_the_verdicts(tmp_path):
     assert list(tables["error_rates_checks"].passed) == [True, True]
     assert tables["fisher"].query("waveform == 'nk'").sd_ratio.between(0.8, 1.25).all()
     assert tables["thresholds"].detectable.is_monotonic_increasing  # a heavier hole gives fewer cycles
-    few, full = tables["all_parameters"].itertuples()
-    assert (
-        (few.free, full.free) == (4, 15)
-        and abs(full.ln_z_bumpy - full.ln_z_bumpy_importance) < 1
-        and full.times_wider > 10
-    )
-    assert tables["all_parameters_intervals"].truth_in_95.sum() >= 12
     assert tables["galaxy"].converged.all() and tables["environment"].converged.all()
+    # Two analyses of all the parameters would take minutes; test_forecasts.py runs that code.
+    assert snakemake(folder, "beyond", "--dry-run").count("rule full_evidence") == 2
 
 
 def test_the_documented_plug_in_runs_from_a_config(tmp_path):
