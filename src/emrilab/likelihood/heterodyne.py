@@ -13,11 +13,12 @@ from scipy.special import spherical_jn
 
 from emrilab.constants import Array
 from emrilab.data.inner_product import InnerProduct
+from emrilab.kernels import DOUBLE, cos_sin, vector_kernel
 from emrilab.likelihood.layout import Layout, to_legendre
 from emrilab.likelihood.template import View
 from emrilab.waveforms.lines import Lines
 
-_CHUNK = 1_000_000  # complex samples held at once
+_SHARED = 1.3  # how much wider than a line's own band a shared one may be, as its neighbours then leak in
 
 
 def nodes_needed(swing: Array, accuracy: Array) -> Array:
@@ -32,7 +33,7 @@ def weights(
 ) -> Array:
     """Weights by (data set, node, panel), row after row, for whitened data sets of shape (sets, channels, bins).
 
-    A row's frequency moves by up to `shift` Hz by panel.
+    A row's frequency moves by up to `shift` Hz by panel. Data in single precision are transformed in it.
     """
     panels, index, count = layout.panels, layout.row_index, len(layout.index)
     # The window and the fade after a plunge widen a line by a few times their own rates.
@@ -53,31 +54,59 @@ def weights(
     t = product.start + step * np.arange(cuts[0], cuts[-1])
     sizes, window = np.diff(cuts), product.window(t)
     x = 2 * (t - np.repeat(panels.edges[:-1], sizes)) / np.repeat(panels.length, sizes) - 1
-    legendre = legvander(x, nodes.max() - 1)
+    legendre = np.ascontiguousarray(legvander(x, nodes.max() - 1).T * (window * step))
     phases = lines.phases(
         t + product.detector.constellation.lead(lines.source.theta_S, lines.source.phi_S, t)
     )
-    phases %= 2 * np.pi
-
+    turns = np.ascontiguousarray(phases.T / (2 * np.pi) % 1)
     times, overlaps = panels.times(), layout.overlaps(view)
 
-    def fast_part(row: int) -> Array:
-        if row >= count:
-            return np.tile(-window * CubicSpline(times, overlaps[:, 0, row - count])(t), (len(white), 1))
-        bins = np.arange(
-            max(int(low[row]) + 1, product.bins.start), min(int(high[row]) + 1, product.bins.stop)
-        )
-        spectra, own = np.zeros((*white.shape[:2], samples), complex), bins - product.bins.start
-        spectra[..., bins % samples] = white[..., own].conj() * (product.scale[:, own] / 2)
-        baseband = fft.fft(spectra)[..., cuts[0] : cuts[-1]]
-        return (baseband * CubicSpline(times, view.amplitude[:, :, row])(t).T).sum(axis=1)
+    def fold(row: int, series: Array, amplitude: Array) -> Array:
+        amplitude, n = np.ascontiguousarray(CubicSpline(times, amplitude)(t)), nodes[row]
+        moments = _moments(series, amplitude, index[row] @ turns, legendre[:n], cuts)
+        return np.broadcast_to(to_legendre(n).T @ moments, (len(white), n, len(panels)))
 
-    result, chunks = [], 1 + len(white) * len(index) * len(t) // _CHUNK
-    for rows in np.array_split(np.arange(len(index)), min(len(index), chunks)):
-        g = np.array([fast_part(row) for row in rows])
-        g *= (np.exp(1j * (index[rows] @ phases.T)) * (window * step))[:, None]
-        g, spans = g.reshape(-1, len(t)), map(slice, cuts[:-1] - cuts[0], cuts[1:] - cuts[0])
-        moments = np.stack([g[:, span] @ legendre[span] for span in spans], axis=-1)
-        by_row = zip(nodes[rows], np.split(moments, len(rows)), strict=True)
-        result += [to_legendre(n).T @ moment[:, :n] for n, moment in by_row]
-    return np.concatenate(result, axis=1)
+    constant = np.full((1, 1, cuts[-1]), -1, white.dtype)
+    constant[..., cuts[0] :] *= window
+    result = {row: fold(row, constant, overlaps[:, :1, row - count]) for row in range(count, len(index))}
+    waiting = np.argsort(low[:count])
+    while len(waiting):  # lines that sweep through nearly the same band share its transform
+        reach = min(_SHARED * (high - low)[waiting[0]], samples - 1)
+        fits = (high[waiting] - low[waiting[0]] < reach) & (_SHARED**2 * (high - low)[waiting] > reach)
+        rows, waiting = waiting[fits], waiting[~fits]
+        series = _baseband(product, white, int(low[rows[0]]) + 1, int(high[rows].max()) + 1, samples)
+        result |= {row: fold(row, series, view.amplitude[:, :, row]) for row in rows.tolist()}
+    return np.concatenate([result[row] for row in range(len(index))], axis=1)
+
+
+def _baseband(product: InnerProduct, white: Array, first: int, last: int, samples: int) -> Array:
+    """The conjugate of the weighted data between these bins, at so many times."""
+    first = max(first, product.bins.start)
+    own = slice(first - product.bins.start, max(min(last, product.bins.stop), first) - product.bins.start)
+    spectra = np.zeros((*white.shape[:2], samples), white.dtype)
+    spectra[..., : own.stop - own.start] = white[..., own].conj() * (product.scale[:, own] / 2)
+    return fft.fft(np.roll(spectra, first, axis=-1), overwrite_x=True)
+
+
+@vector_kernel
+def _moments(series: Array, amplitude: Array, turns: Array, legendre: Array, cuts: Array) -> Array:
+    """Σ series × amplitude × phasor × Legendre polynomial, by data set, degree and panel."""
+    result = np.zeros((len(series), len(legendre), len(cuts) - 1), np.complex128)
+    real, imaginary, carrier = np.empty(len(turns)), np.empty(len(turns)), np.empty(len(turns), np.complex128)
+    for panel in range(len(cuts) - 1):
+        start, size = np.uint64(cuts[panel] - cuts[0]), np.uint64(cuts[panel + 1] - cuts[panel])
+        for channel in range(series.shape[1]):
+            for i in range(size):
+                cos, sin = cos_sin(turns[start + i], DOUBLE)
+                carrier[i] = amplitude[start + i, channel] * complex(cos, sin)
+            for data in range(len(series)):
+                own = series[data, channel, cuts[panel] :]
+                for i in range(size):
+                    z = own[i] * carrier[i]
+                    real[i], imaginary[i] = z.real, z.imag
+                for degree in range(len(legendre)):
+                    a = b = 0.0
+                    for i in range(size):
+                        a, b = a + real[i] * legendre[degree, start + i], b + imaginary[i] * legendre[degree, start + i]
+                    result[data, degree, panel] += complex(a, b)
+    return result
