@@ -132,7 +132,7 @@ mldc:
     duration: 62914560 # seconds: the MLDC's two years; from 31 days to four years
     searches: ["1B.3.2", "1C.3.1", "EMRI-1-2", "1.3.1", "1.3.2", "1.3.3", "2.2-EMRI-3", "2.2-EMRI-4", "2.2-EMRI-5"]
     posteriors: ["EMRI-1-2", "1.3.3"]
-    sampler: { burn_in: 400, steps: 2400, walkers: 64, temperatures: 2 } # more steps if not converged
+    sampler: { burn_in: 300, steps: 200, walkers: 64, temperatures: 2 } # more steps if not converged
     exact_checks: 15 # samples of each run whose ln L is also computed in the time domain, at half a second each
     challenges: # without counts, each class has a Poisson number of sources with mean 2; null leaves one out
       round4: { snr: [25, 50] }

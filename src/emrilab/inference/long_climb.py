@@ -67,12 +67,13 @@ class Climb:
         u = self.seeds(orbits)
         if not len(u):
             return None
-        walkers = self._stage(self._doubled(self._stage(u, 0), _WALKERS), 1)
+        walkers = self._foothills(u)
         for _ in range(_ROUNDS):  # a wrong label cannot follow a fast chirp for long, so try others early
             before = walkers.value[0]
             if before < _PROMISING:
                 break
             walkers = walkers.joined(self._stage(self.variants(walkers.u[0]), 1))
+            walkers = walkers.joined(self._foothills(self.scattered(walkers.u[0])))
             if walkers.value[0] < before + _GAIN:
                 break
         walkers, idle = self.ascend(self._doubled(walkers, _WALKERS), 2), 0
@@ -163,6 +164,16 @@ class Climb:
             Walkers.ranked(u, self.like.statistic(u, self.spans[1], self.snr, self._soft)), _WALKERS
         )
 
+    def scattered(self, point: Array) -> Array:
+        """Nearby orbits, all over the sky: a fast chirp can mimic a wrong Doppler shift for months, and so keep it."""
+        u, shape = (
+            np.tile(point, (_WALKERS, 1)),
+            Steering(self.like, point[None]).shape(self.spans[0], 5.0)[0],
+        )
+        u[:, :ORBITAL] += self.rng.standard_normal((_WALKERS, ORBITAL)) @ shape[:ORBITAL, :ORBITAL].T
+        u[:, ORBITAL:INTRINSIC] = self.rng.random((_WALKERS, 2))
+        return u
+
     def _redrawn(self, point: Array, labels: Array) -> Array:
         """Random orbits that share only the anchor's track with this point, moved to where other lines hold power."""
         u, span = np.tile(point, (len(labels), 1)), self.tracks.span
@@ -181,6 +192,9 @@ class Climb:
         moved[:, chart.LABEL] = (labels + 0.5) / len(chart.LINES)
         moved[:, SPACINGS] *= factor
         return steering.towards(moved, steering.tracks * factor[..., None], self.spans[2])
+
+    def _foothills(self, u: Array) -> Walkers:
+        return self._stage(self._doubled(self._stage(u, 0), _WALKERS), 1)
 
     def _stage(self, u: Array, stage: int) -> Walkers:
         """Climb the statistic of one of the spans, for as long as sliding still gains."""

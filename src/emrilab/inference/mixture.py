@@ -44,6 +44,14 @@ class Mixture(NamedTuple):
         ordered = covariance[np.arange(len(order))[:, None, None], order[:, :, None], order[:, None]]
         return cls(weight, np.ascontiguousarray(mean), np.linalg.cholesky(ordered), order)
 
+    def joined(self, other: "Mixture", share: float) -> "Mixture":
+        """With the other's components too, which get this share of the weight."""
+        own, added = (
+            self._replace(weight=self.weight * (1 - share)),
+            other._replace(weight=other.weight * share),
+        )
+        return Mixture(*map(np.concatenate, zip(own, added, strict=True)))
+
     @property
     def cube_dimensions(self) -> int:
         """One more than the parameters, if a component has to be chosen."""

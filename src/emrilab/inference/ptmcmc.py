@@ -5,8 +5,8 @@ temperature holds an ensemble, moved by differential evolution (ter Braak 2006) 
 Between calls to `adapt`, `adapt_ladder` and `retarget`, every move obeys detailed balance.
 """
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,6 +23,12 @@ _SURROGATE_STEPS = 12
 _STATE = ("u", "betas", "shape", "accepted", "swapped", "ln_l", "ln_prior")
 
 
+class Density(Protocol):
+    def draw(self, count: int, rng: np.random.Generator) -> Array: ...
+
+    def ln_density(self, u: Array) -> Array: ...
+
+
 class PTMCMC:
     """Walkers `start`, of shape (temperatures, walkers, dimensions), at inverse temperatures `betas`.
 
@@ -34,6 +40,7 @@ class PTMCMC:
         starts with such a draw, and ln_l gets it as a second argument.
 
     Setting `surrogate` to a cheap likeness of ln_l makes each proposal the end of several steps on it (Liu 2001).
+    Setting `densities`, one like the posterior at each temperature, also offers each walker a fresh draw every step.
     """
 
     def __init__(
@@ -53,6 +60,7 @@ class PTMCMC:
         self.periodic = np.broadcast_to(periodic, self.u.shape[2])[: self.dimensions]
         self.evolution, self.jump, self.gibbs = evolution, jump, gibbs
         self.surrogate: LogLikelihood | None = None
+        self.densities: Sequence[Density] = ()
         self.calls = 0
         self.reset_rates()
         self.retarget(ln_l)
@@ -110,6 +118,8 @@ class PTMCMC:
                 self.retarget(self.target)
             self._move(first, second)
             self._move(second, first)
+            if self.densities:
+                self._redraw()
             self._swap()
             chain[step] = self.u[0]
             self.steps += 1
@@ -138,12 +148,24 @@ class PTMCMC:
             proposal, bias = self._walk(self.surrogate, u.copy(), moving, resting)
         else:
             proposal = self._propose(u, moving, resting)
+        self.accepted += self._offer(proposal, moving, bias)
+
+    def _redraw(self) -> None:
+        proposal, bias = self.u.copy(), np.empty(self.ln_l.shape)
+        for rung, density in enumerate(self.densities):
+            old, new = self.u[rung, :, : self.dimensions].copy(), density.draw(self.u.shape[1], self.rng)
+            proposal[rung, :, : self.dimensions] = new
+            bias[rung] = density.ln_density(new) - density.ln_density(old)
+        self._offer(proposal, slice(None), bias)
+
+    def _offer(self, proposal: Array, moving: slice, bias: Array | float) -> Array:
+        """How many walkers at each temperature take a proposal that is exp(bias) times likelier than its reverse."""
         ln_l, ln_prior = self._evaluate(proposal, moving)
-        old_ln_l, old_ln_prior = self.ln_l[:, moving], self.ln_prior[:, moving]
+        u, old_ln_l, old_ln_prior = self.u[:, moving], self.ln_l[:, moving], self.ln_prior[:, moving]
         accept = self._accept(self.betas[:, None], ln_l, old_ln_l, ln_prior - bias, old_ln_prior)
         for old, new in ((u, proposal), (old_ln_l, ln_l), (old_ln_prior, ln_prior)):
             old[accept] = new[accept]
-        self.accepted += accept.sum(axis=1)
+        return accept.sum(axis=1)
 
     def _walk(self, surrogate: LogLikelihood, u: Array, moving: slice, resting: slice) -> tuple[Array, Any]:
         """Where Metropolis steps on the surrogate lead from u, and how much higher its density is there."""

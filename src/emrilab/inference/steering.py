@@ -10,7 +10,7 @@ import numpy as np
 
 from emrilab.constants import Array
 from emrilab.likelihood import chart
-from emrilab.likelihood.long_chart import EPOCH, INTRINSIC, ORBITAL
+from emrilab.likelihood.long_chart import EPOCH, INTRINSIC, ORBITAL, sky
 from emrilab.likelihood.long_fourier import LongLikelihood
 
 SPACINGS = [chart.ANCHOR, chart.RADIAL, chart.NODAL]
@@ -88,6 +88,13 @@ class Steering:
         u = self.u.copy()
         u[:, SPACINGS] += shifts / self.like.chart.top
         return self.towards(u, self.tracks + shifts[..., None], span)
+
+    def seen_from(self, places: Array, span: float) -> Array:
+        """The orbits that the detector hears with the same tracks from these HEIGHTs and AZIMUTHs."""
+        u, doppler = self.u.copy(), self.like.product.detector.constellation.doppler
+        u[:, ORBITAL:INTRINSIC] = places
+        old, new = (doppler(*sky(x[:, None]), self.t) for x in (self.u, u))  # type: ignore[arg-type]
+        return self.towards(u, self.tracks * (old / new)[:, None], span)
 
     def slid(self, changes: Array, span: float) -> Array:
         """The orbits whose ln e is greater by these amounts, along the curved ridge where the tracks move least."""

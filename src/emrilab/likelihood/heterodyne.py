@@ -107,6 +107,9 @@ def _moments(series: Array, amplitude: Array, turns: Array, legendre: Array, cut
                 for degree in range(len(legendre)):
                     a = b = 0.0
                     for i in range(size):
-                        a, b = a + real[i] * legendre[degree, start + i], b + imaginary[i] * legendre[degree, start + i]
+                        a, b = (
+                            a + real[i] * legendre[degree, start + i],
+                            b + imaginary[i] * legendre[degree, start + i],
+                        )
                     result[data, degree, panel] += complex(a, b)
     return result

@@ -90,10 +90,15 @@ class LongChart(chart.Comb):
         )
         return speed, place
 
-    def plunge(self, u: Array, fineness: float = ROUGH) -> Array:
+    def plunge(self, u: Array, fineness: float = ROUGH, threads: int = 1) -> Array:
         """The time of each point's plunge, in seconds."""
         low, high = self.population.plunge
-        return low + (high - low) * self.tracks(u, np.empty((len(u), 0)), fineness=fineness)[1][:, -1]
+        return low + (high - low) * self.tracks(u, np.empty((len(u), 0)), threads, fineness)[1][:, -1]
+
+
+def sky(u: Array) -> tuple[Array, Array]:
+    """The ecliptic colatitude and longitude of points, in radians."""
+    return np.arccos(2 * u[..., HEIGHT] - 1), 2 * np.pi * u[..., AZIMUTH]
 
 
 @formula

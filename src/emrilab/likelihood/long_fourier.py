@@ -170,7 +170,7 @@ class LongLikelihood:
         w, harmonics = self.product.window, long_lines.harmonics(model, *(() if exact else SEARCHED))
         given = (
             self.chart.bounds, harmonics, *(self.fine if exact else self.rough), np.array([w.start, w.stop, w.slope]),
-            exact, model == "tak", *self.chart.population.distance, peak, float(stiffness),
+            exact, *self.chart.population.distance, peak, float(stiffness),
         )  # fmt: skip
         share(
             lambda part: long_sums.fit(u[part], *given, states[part], scratch(WORK, ENDING)),

@@ -19,10 +19,12 @@ from emrilab.detectors.low_frequency import rigid_positions
 from emrilab.kernels import SINGLE, cos_sin, formula, vector_kernel
 from emrilab.likelihood.chart import cubic
 from emrilab.likelihood.long_chart import piece_at, rate
-from emrilab.waveforms.analytic import TRUNCATED_HARMONICS, bessel_radial, default_harmonics, truncated_radial
+from emrilab.waveforms.analytic import bessel_radial, default_harmonics, truncated_radial
 
 SEGMENTS = 16_400  # at most; not a power of two, which would put every row in the same sets of the cache
-HARMONICS = 9
+# Combs of five lines: so many harmonics have 2γ in their phase, and the first few sound without it too.
+HARMONICS, BREATHING = 9, 4
+COMBS = HARMONICS + BREATHING
 _TERMS, _MOST_ECCENTRIC = 12, 0.8
 f4 = np.float32
 
@@ -39,7 +41,7 @@ GEOMETRY = np.dtype(
 WORK = np.dtype(
     [(name, f4, SEGMENTS) for name in ("e", "strength", "ahead")]
     + [(name, f4, (3, SEGMENTS)) for name in ("phase", "speed", "chirp", "cosine", "lead", "plus", "cross")]
-    + [(name, f4, (HARMONICS, SEGMENTS)) for name in ("amplitude", "power")]
+    + [(name, f4, (COMBS, SEGMENTS)) for name in ("amplitude", "power")]
     + [("response", f4, (8, SEGMENTS)), ("gram", f4, (4, SEGMENTS)), ("turn", f4, (2, SEGMENTS))]
     + [("place", np.uint32, SEGMENTS)]
 )
@@ -64,19 +66,31 @@ def geometry(detector: Detector, t: Array, weight: Array) -> Array:
 
 @cache
 def harmonics(model: str, low: int = 1, high: int = HARMONICS) -> Array:
-    """A row for each harmonic: its amplitude as a polynomial in e, and the least e at which it sounds.
+    """A row for each comb: its amplitude as a polynomial in e, and the least e at which it sounds.
 
     The model is "ak" with the MLDC's rule for their number, "tak", or "smooth" for the AK without that rule.
+    Only "ak" has the lines without 2γ, whose SNR is about a hundredth of the source's.
     """
-    rows, grid = np.zeros((HARMONICS, _TERMS + 1), f4), np.linspace(0, _MOST_ECCENTRIC, 2401)
-    amplitudes = truncated_radial(grid) if model == "tak" else bessel_radial(HARMONICS, grid)[2]
+    rows, grid = np.zeros((COMBS, _TERMS + 1), f4), np.linspace(0, _MOST_ECCENTRIC, 2401)
+    _, breathing, turning = bessel_radial(HARMONICS, grid)
+    amplitudes = dict(
+        enumerate(truncated_radial(grid) if model == "tak" else turning[low - 1 : high], low - 1)
+    )
+    if model == "ak":
+        amplitudes |= dict(enumerate(breathing[:BREATHING], HARMONICS))
     sounding = np.array([default_harmonics(e + 1e-12) for e in grid])
     rows[:, -1] = np.inf
-    for n in range(low, min(high, TRUNCATED_HARMONICS if model == "tak" else HARMONICS) + 1):
-        fit = Chebyshev.fit(2 * grid / _MOST_ECCENTRIC - 1, amplitudes[n - 1], _TERMS - 1)
-        rows[n - 1, :-1] = fit.convert(kind=Polynomial).coef[::-1]
-        rows[n - 1, -1] = grid[np.argmax(sounding >= n)] if model == "ak" else 0
+    for comb, amplitude in amplitudes.items():
+        fit = Chebyshev.fit(2 * grid / _MOST_ECCENTRIC - 1, amplitude, _TERMS - 1)
+        rows[comb, :-1] = fit.convert(kind=Polynomial).coef[::-1]
+        rows[comb, -1] = grid[np.argmax(sounding > comb % HARMONICS)] if model == "ak" else 0
     return rows
+
+
+@formula
+def of_line(comb: int, m: int, rows: Array, k: int) -> Any:
+    """Line m′ of a comb in column k: its phase, frequency or chirp, from those of Φ, 2γ and α in `rows`."""
+    return f4(comb % HARMONICS + 1) * rows[0, k] + f4(comb < HARMONICS) * rows[1, k] + f4(m) * rows[2, k]
 
 
 @formula
@@ -115,21 +129,20 @@ def follow(orbit: Any, g: Any, x: float, y: float, count: int, work: Any) -> Non
 
 @vector_kernel
 def amplitudes(model: Array, g: Any, gain: Array, spacing: float, count: int, work: Any) -> float:
-    """Fill in each harmonic's amplitude in units of μ/D, and its power against the noise; return their sum."""
+    """Fill in each comb's amplitude in units of μ/D, and its power against the noise; return their sum."""
     total, per_hertz, last = f4(0), f4(1 / spacing), f4(len(gain) - 1)
-    for n in range(HARMONICS):
-        if work.e[0] < model[n, -1]:
+    for comb in range(COMBS):
+        if work.e[0] < model[comb, -1]:
             continue
         for k in range(count):
             x, value = min(work.e[k] * f4(2 / _MOST_ECCENTRIC) - f4(1), f4(1)), f4(0)
             for term in range(_TERMS):
-                value = value * x + model[n, term]
-            work.amplitude[n, k] = value * work.strength[k] if work.e[k] >= model[n, _TERMS] else f4(0)
-            f = f4(n + 1) * work.speed[0, k] + work.speed[1, k]
-            work.place[k] = np.int32(min(max(f * per_hertz, f4(0)), last))
+                value = value * x + model[comb, term]
+            work.amplitude[comb, k] = value * work.strength[k] if work.e[k] >= model[comb, _TERMS] else f4(0)
+            work.place[k] = np.int32(min(max(of_line(comb, 0, work.speed, k) * per_hertz, f4(0)), last))
         for k in range(count):
-            work.power[n, k] = work.amplitude[n, k] ** 2 * gain[work.place[k]] * g.weight[k]
-            total += work.power[n, k]
+            work.power[comb, k] = work.amplitude[comb, k] ** 2 * gain[work.place[k]] * g.weight[k]
+            total += work.power[comb, k]
     return float(total)
 
 
@@ -207,12 +220,12 @@ def squared(z: Any) -> Any:
 
 
 @vector_kernel
-def respond(n: int, g: Any, count: int, work: Any) -> None:
-    """Harmonic n in both channels and polarizations, and their weighted products ++, ×× and +×."""
+def respond(comb: int, g: Any, count: int, work: Any) -> None:
+    """A comb in both channels and polarizations, and their weighted products ++, ×× and +×."""
     r, gram = work.response, work.gram
     for k in range(count):
-        size, weight = work.amplitude[n - 1, k], g.weight[k]
-        a, b, c, d = response_at(f4(n) * work.speed[0, k] + work.speed[1, k], g, k, work)
+        size, weight = work.amplitude[comb, k], g.weight[k]
+        a, b, c, d = response_at(of_line(comb, 0, work.speed, k), g, k, work)
         a, b, c, d = scaled(a, size), scaled(b, size), scaled(c, size), scaled(d, size)
         r[0, k], r[1, k], r[2, k], r[3, k] = a.real, a.imag, b.real, b.imag
         r[4, k], r[5, k], r[6, k], r[7, k] = c.real, c.imag, d.real, d.imag
@@ -222,14 +235,13 @@ def respond(n: int, g: Any, count: int, work: Any) -> None:
 
 
 @vector_kernel
-def tune(n: int, m: int, spacing: float, size: int, count: int, work: Any) -> None:
-    """Line (n, m′) in each segment: its phasor, and its place in a table of this spacing and size."""
-    radial, nodal, per_hertz, last = f4(n), f4(m), f4(1 / spacing), f4(size - 2)
+def tune(comb: int, m: int, spacing: float, size: int, count: int, work: Any) -> None:
+    """Line m′ of a comb in each segment: its phasor, and its place in a table of this spacing and size."""
+    per_hertz, last = f4(1 / spacing), f4(size - 2)
     for k in range(count):
-        x = (radial * work.speed[0, k] + work.speed[1, k] + nodal * work.speed[2, k]) * per_hertz
-        x = min(max(x, f4(0)), last)
+        x = min(max(of_line(comb, m, work.speed, k) * per_hertz, f4(0)), last)
         work.place[k], work.ahead[k] = np.int32(x), x - np.floor(x)
-        z = turn(radial * work.phase[0, k] + work.phase[1, k] + nodal * work.phase[2, k])
+        z = turn(of_line(comb, m, work.phase, k))
         work.turn[0, k], work.turn[1, k] = z.real, z.imag
 
 

@@ -9,9 +9,9 @@ from emrilab.kernels import formula, vector_kernel
 from emrilab.likelihood import long_lines as lines
 from emrilab.likelihood.chart import ALPHA, COORDINATES, DISCRETE, TWIST
 from emrilab.likelihood.long_chart import FINE, INTRINSIC, ROUGH, complete, locate, orient, piece_at
-from emrilab.likelihood.long_lines import HARMONICS, f4, heard, squared
+from emrilab.likelihood.long_lines import COMBS, HARMONICS, f4, heard, squared
 from emrilab.likelihood.lookup import align, between, phasor, sidebands
-from emrilab.likelihood.plunge import Samples, breathing, cut_time, echo, gather, last_stretch, step_terms
+from emrilab.likelihood.plunge import Samples, cut_time, echo, gather, last_stretch, step_terms
 
 UNIT = 10 * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS  # of strain, so that it fits single precision
 EXPECTED_SNR = 30.0  # the search weighs the data for a source at least as loud as this
@@ -75,12 +75,12 @@ def statistic(
         lines.project(state.axes, g, count, work)
         power = lines.amplitudes(model, g, gain, table.spacing, count, work)
         total, volume = -stiffness * orbit.excess, 1.0
-        for n in range(1, HARMONICS + 1):
-            if work.e[0] < model[n - 1, -1]:
+        for comb in range(HARMONICS):
+            if work.e[0] < model[comb, -1]:
                 continue
-            lines.respond(n, g, count, work)
+            lines.respond(comb, g, count, work)
             for m in range(-2, 3):
-                lines.tune(n, m, table.spacing, len(gain), count, work)
+                lines.tune(comb, m, table.spacing, len(gain), count, work)
                 variance = snr**2 * lines.share_of(m, state.Y) / (4 * _PATTERN * power + 1e-30)
                 for start in range(0, count, block):
                     plus, cross, pp, cc, pc = _products(
@@ -117,21 +117,43 @@ def _correlate(
     if ends:
         echo(samples, g, whole, work, ending)
     sums[:] = 0
-    for n in range(1, HARMONICS + 1):
-        if work.e[0] < model[n - 1, -1]:
+    for comb in range(COMBS):
+        if work.e[0] < model[comb, -1]:
             continue
-        lines.respond(n, g, count, work)
+        lines.respond(comb, g, count, work)
         for m in range(-2, 3):
-            lines.tune(n, m, table.spacing, len(table.gain), count, work)
-            own = sums[5 * n + m - 3]
+            lines.tune(comb, m, table.spacing, len(table.gain), count, work)
+            own = sums[5 * comb + m + 2]
             own[0], own[1], own[2], own[3], own[4] = _products(table.transforms, table.gain, 0, whole, work)
             if ends:
-                plus, cross = last_stretch(n, m, whole, work, ending)
+                plus, cross = last_stretch(comb, m, whole, work, ending)
                 part = ((cut - g.t[whole]) / g.span + 0.5) * table.gain[work.place[whole]]
                 own[0], own[1] = own[0] + plus, own[1] + cross
                 own[2], own[3] = own[2] + part * work.gram[0, whole], own[3] + part * work.gram[1, whole]
                 own[4] += part * complex(work.gram[2, whole], work.gram[3, whole])
     return ends
+
+
+@formula
+def _combine(u: Array, state: Any, sums: Array, turning: int, weights: Array, matches: Array) -> float:
+    """⟨h, h⟩ at 1 Gpc of the combs with 2γ, if `turning`, or else of the others.
+
+    It fills in their products with the data, and their lines' coefficients of + and ×.
+    """
+    first, last = (0, HARMONICS) if turning else (HARMONICS, COMBS)
+    left, right = sidebands(min(max(state.Y, -1.0), 1.0), state.facing, turning)
+    twist, scale = phasor(u[TWIST]), state.mu * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS / UNIT
+    matches[first:last], norm = 0, 0.0
+    for m in range(5):
+        node = scale * phasor((m - 2) * u[ALPHA])
+        one, other = node * left[m] * np.conj(twist), node * right[m] * twist
+        plus, cross = one + other, 1j * (other - one)
+        for comb in range(first, last):
+            own, weights[5 * comb + m, 0], weights[5 * comb + m, 1] = sums[5 * comb + m], plus, cross
+            matches[comb] += plus * own[0] + cross * own[1]
+            norm += squared(plus) * own[2].real + squared(cross) * own[3].real
+            norm += 2 * (np.conj(plus) * cross * own[4]).real
+    return norm
 
 
 @formula
@@ -145,17 +167,16 @@ def _same_orbit(u: Array, v: Array) -> bool:
 @vector_kernel
 def fit(
     points: Array, bounds: Array, model: Array, table: Table, samples: Samples, window: Array,
-    exact: bool, truncated: bool, nearest: float, furthest: float, peak: bool, stiffness: float,
+    exact: bool, nearest: float, furthest: float, peak: bool, stiffness: float,
     states: Array, records: Any,
 ) -> None:  # fmt: skip
     """Fill in the states. With `exact` the plunge is summed sample by sample, and otherwise faded.
 
     window: the start and stop of the data's window, and the length of its slopes
-    truncated: whether the model has only the lines with 2γ in their phase
     """
     _, orbit, work, ending = records
-    sums, weights = np.empty((5 * HARMONICS, 5), np.complex128), np.empty((5 * HARMONICS, 2), np.complex128)
-    matches, inside, ends = np.empty(HARMONICS, np.complex128), False, False
+    sums, weights = np.empty((5 * COMBS, 5), np.complex128), np.empty((5 * COMBS, 2), np.complex128)
+    matches, inside, ends = np.empty(COMBS, np.complex128), False, False
     for point in range(len(points)):
         u, state = points[point], states[point]
         if point and inside and _same_orbit(u, points[point - 1]):
@@ -171,33 +192,21 @@ def fit(
             orient(u, 0.0, state)
             ends = _correlate(orbit, state, model, table, samples, exact, work, ending, sums)
         complete(u, orbit, state)
-        left, right = sidebands(min(max(state.Y, -1.0), 1.0), state.facing)
-        twist, scale = phasor(u[TWIST]), state.mu * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS / UNIT
-        matches[:], norm = 0, 0.0
-        for m in range(5):
-            node = scale * phasor((m - 2) * u[ALPHA])
-            one, other = node * left[m] * np.conj(twist), node * right[m] * twist
-            plus, cross = one + other, 1j * (other - one)
-            for n in range(HARMONICS):
-                own, weights[5 * n + m, 0], weights[5 * n + m, 1] = sums[5 * n + m], plus, cross
-                matches[n] += plus * own[0] + cross * own[1]
-                norm += squared(plus) * own[2].real + squared(cross) * own[3].real
-                norm += 2 * (np.conj(plus) * cross * own[4]).real
+        norm = _combine(u, state, sums, 1, weights, matches)
         state.ln_l = -np.inf
-        align(u, state, matches, np.sqrt(max(norm, 1e-300)), nearest, furthest, peak)
+        align(u, state, matches[:HARMONICS], np.sqrt(max(norm, 1e-300)), nearest, furthest, peak)
         inside = state.ln_prior > -np.inf
-        if ends:
-            for line in range(len(weights)):
-                phase = phasor((line // 5 + 1) * state.Phi + 2 * state.gamma)
-                weights[line, 0], weights[line, 1] = weights[line, 0] * phase, weights[line, 1] * phase
-            edge = min(max(min(ending.cut - window[0], window[1] - ending.cut) / window[2], 0.0), 1.0)
-            k, near = ending.whole, 1 / state.distance
-            Phi, alpha = work.phase[0, k] + state.Phi, work.phase[2, k] + u[ALPHA]
-            rest, size = (
-                breathing(state, Phi, alpha, work.e[k], twist),
-                0 if truncated else scale * work.strength[k],
-            )
-            match, norm = step_terms(samples, weights, (size * rest[0], size * rest[1]), ending)
-            state.ln_l += near * (match - np.sin(np.pi / 2 * edge) ** 4 * norm * near / 2)
+        if exact:  # what follows is too faint to sway the best phases and distance
+            match, norm = 0.0, _combine(u, state, sums, 0, weights, matches)
+            for comb in range(COMBS):
+                phase = phasor((comb % HARMONICS + 1) * state.Phi + (comb < HARMONICS) * 2 * state.gamma)
+                match += (matches[comb] * phase).real * (comb >= HARMONICS)
+                for line in range(5 * comb, 5 * comb + 5):
+                    weights[line, 0], weights[line, 1] = weights[line, 0] * phase, weights[line, 1] * phase
+            if ends:
+                edge = min(max(min(ending.cut - window[0], window[1] - ending.cut) / window[2], 0.0), 1.0)
+                step, power = step_terms(samples, weights, ending)
+                match, norm = match + step, norm + np.sin(np.pi / 2 * edge) ** 4 * power
+            state.ln_l += (match - norm / (2 * state.distance)) / state.distance
         if orbit.excess > 0:
             state.ln_l -= stiffness * orbit.excess

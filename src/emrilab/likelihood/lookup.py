@@ -52,18 +52,21 @@ def phasor(turns: float) -> complex:
 
 
 @formula
-def sidebands(Y: float, view: float) -> tuple[Any, Any]:
-    """The two circular polarizations of the lines m′ = −2 to 2, where `view` is the spin along the line of sight."""
-    shares = angular(Y)
+def sidebands(Y: float, view: float, turning: int = 1) -> tuple[Any, Any]:
+    """The two circular polarizations of the lines m′ = −2 to 2, where `view` is the spin along the line of sight.
+
+    `turning` is 1 for lines with 2γ in their phase, and 0 for those without.
+    """
+    (flat, tilted, full), plus, minus = angular(Y), 1 + turning, 1 - turning
     forward, backward = helicities(complex(view), -1j, complex(-np.sqrt(1 - view * view)))
     # The line (n, 2, −m) is the conjugate of (−n, −2, m), which exchanges the two helicities.
     left = (
-        shares[2][0] * np.conj(backward[2]), shares[1][0] * np.conj(backward[1]),
-        shares[0][2] * forward[0], shares[1][2] * forward[1], shares[2][2] * forward[2],
+        full[minus] * np.conj(backward[2]), tilted[minus] * np.conj(backward[1]),
+        flat[plus] * forward[0], tilted[plus] * forward[1], full[plus] * forward[2],
     )  # fmt: skip
     right = (
-        shares[2][0] * np.conj(forward[2]), shares[1][0] * np.conj(forward[1]),
-        shares[0][2] * backward[0], shares[1][2] * backward[1], shares[2][2] * backward[2],
+        full[minus] * np.conj(forward[2]), tilted[minus] * np.conj(forward[1]),
+        flat[plus] * backward[0], tilted[plus] * backward[1], full[plus] * backward[2],
     )  # fmt: skip
     return left, right
 

@@ -12,13 +12,20 @@ from scipy import fft
 
 from emrilab.constants import Array
 from emrilab.kernels import formula, vector_kernel
-from emrilab.likelihood.long_lines import HARMONICS, SEGMENTS, f4, heard, response_at, scaled, squared, turn
-from emrilab.likelihood.lookup import phasor
-from emrilab.waveforms.analytic import angular
-from emrilab.waveforms.lines import helicities
+from emrilab.likelihood.long_lines import (
+    COMBS,
+    SEGMENTS,
+    f4,
+    heard,
+    of_line,
+    response_at,
+    scaled,
+    squared,
+    turn,
+)
 
 _HANDOVER, _MOST = 5760.0, 2048  # seconds, and at most how many samples, from the one band to the other
-_LAGS, _LINES = 2**16, 5 * HARMONICS
+_LAGS, _LINES = 2**16, 5 * COMBS
 _ECHO, _BINS = 480.0, 11  # seconds about the cut that hold the response to a step, and its frequencies
 
 # Samples of the weighted data, by channel, and their times from the `cut`. Then each line there: its
@@ -27,7 +34,7 @@ _ECHO, _BINS = 480.0, 11  # seconds about the cut that hold the response to a st
 ENDING = np.dtype([
     ("cut", float), ("count", int), ("whole", int), ("lag", f4, SEGMENTS), ("data", f4, (4, SEGMENTS)),
     ("f", float, _LINES), ("wave", complex, _LINES), ("line", complex, (_LINES, 4)), ("sum", float, (4, _LINES)),
-    ("echo", complex, (_BINS + 1, 4)), ("heard", float, (2, 2)),
+    ("echo", complex, (_BINS + 1, 4)), ("heard", float, 2),
 ])  # fmt: skip
 
 
@@ -93,11 +100,10 @@ def gather(samples: Samples, each: int, cut: float, ending: Any) -> int:
 
 
 @vector_kernel
-def last_stretch(n: int, m: int, k: int, work: Any, ending: Any) -> tuple[complex, complex]:
-    """Note line (n, m′) at the cut, which column k holds, and return its products with those samples."""
-    f = f4(n) * work.speed[0, k] + work.speed[1, k] + f4(m) * work.speed[2, k]
-    bend = (f4(n) * work.chirp[0, k] + work.chirp[1, k] + f4(m) * work.chirp[2, k]) * f4(0.5)
-    line, a, b, c, d = 5 * n + m - 3, f4(0), f4(0), f4(0), f4(0)
+def last_stretch(comb: int, m: int, k: int, work: Any, ending: Any) -> tuple[complex, complex]:
+    """Note line m′ of a comb at the cut, which column k holds, and return its products with those samples."""
+    f, bend = of_line(comb, m, work.speed, k), of_line(comb, m, work.chirp, k) * f4(0.5)
+    line, a, b, c, d = 5 * comb + m + 2, f4(0), f4(0), f4(0), f4(0)
     for j in range(ending.count):
         z = turn(ending.lag[j] * (f + bend * ending.lag[j]))
         A, E = (
@@ -107,7 +113,7 @@ def last_stretch(n: int, m: int, k: int, work: Any, ending: Any) -> tuple[comple
         a, b, c, d = a + A.real, b + A.imag, c + E.real, d + E.imag
     ending.f[line], own = f, ending.line[line]
     phase = complex(work.turn[0, k], work.turn[1, k])
-    ending.wave[line] = work.amplitude[n - 1, k] * phase
+    ending.wave[line] = work.amplitude[comb, k] * phase
     for part in range(4):
         own[part] = heard(work, part, k) * phase
     return own[0] * complex(a, b) + own[2] * complex(c, d), own[1] * complex(a, b) + own[3] * complex(c, d)
@@ -142,10 +148,7 @@ def _step_norm(samples: Samples, weights: Array, ending: Any) -> float:
 
 @vector_kernel
 def echo(samples: Samples, g: Any, k: int, work: Any, ending: Any) -> None:
-    """The data's products with a step in each polarization, at the step's own frequencies.
-
-    The first two take only what the lines' response misses there, and the others the whole response.
-    """
+    """The data's products with a step in each polarization, through what the lines' response misses of its own."""
     dt, middle, half = samples.dt, int(ending.cut / samples.dt) + 1, int(_ECHO / 2 / samples.dt)
     ending.heard[:] = 0
     for j in range(_BINS + 1):
@@ -161,22 +164,7 @@ def echo(samples: Samples, g: Any, k: int, work: Any, ending: Any) -> None:
             step = 1j * dt / (_ECHO * np.sin(np.pi * f * dt))
             for p in range(2):
                 first, second = own[p] - ending.echo[0, p].real, own[2 + p] - ending.echo[0, 2 + p].real
-                ending.heard[0, p] += (step * (first * A + second * E)).real
-                ending.heard[1, p] += (step * (own[p] * A + own[2 + p] * E)).real * (j > 1)
-
-
-@formula
-def breathing(state: Any, Phi: float, alpha: float, e: float, twist: complex) -> tuple[float, float]:
-    """h₊ and h× of the AK's lines without γ, for a strength of 1. Noise buries them, but not their step."""
-    one, two, three = phasor(Phi).real, phasor(2 * Phi).real, phasor(3 * Phi).real
-    size = e * (one + e * (two + e * (9 * three - one) / 8))  # Σ 2Jₙ(ne) cos nΦ
-    forward, backward = helicities(complex(state.facing), -1j, complex(-np.sqrt(1 - state.facing**2)))
-    shares, plus, cross = angular(state.Y), 0.0, 0.0
-    for m in range(3):
-        node = (2 if m else 1) * size * shares[m][1] * phasor(m * alpha)
-        left, right = node * forward[m] * np.conj(twist), node * backward[m] * twist
-        plus, cross = plus + (left + right).real, cross + (left - right).imag
-    return plus, cross
+                ending.heard[p] += (step * (first * A + second * E)).real
 
 
 @formula
@@ -185,26 +173,16 @@ def _heard_power(echo: Array, plus: float, cross: float) -> float:
 
 
 @formula
-def step_terms(
-    samples: Samples, weights: Array, unheard: tuple[float, float], ending: Any
-) -> tuple[float, float]:
-    """What the cut adds to ⟨d, h⟩ and to ⟨h, h⟩.
-
-    `weights` holds each line's coefficients of + and ×, and `unheard` the strain of the lines left out.
-    """
+def step_terms(samples: Samples, weights: Array, ending: Any) -> tuple[float, float]:
+    """What the cut adds to ⟨d, h⟩ and to ⟨h, h⟩. `weights` holds each line's coefficients of + and ×."""
     plus = cross = 0.0
     for j in range(len(weights)):
         plus += (weights[j, 0] * ending.wave[j]).real
         cross += (weights[j, 1] * ending.wave[j]).real
-    norm, low, dt = (
-        _step_norm(samples, weights, ending),
-        _heard_power(ending.echo[0], plus, cross),
-        samples.dt,
-    )
+    norm, dt = _step_norm(samples, weights, ending), samples.dt
     for j in range(1, min(_BINS, int(_ECHO / (2 * dt))) + 1):
-        f, more = (j - 0.5) / _ECHO, 1.0 if j > 1 else 0.0
-        power = _heard_power(ending.echo[j], plus + more * unheard[0], cross + more * unheard[1])
+        f = (j - 0.5) / _ECHO
+        power = _heard_power(ending.echo[j], plus, cross) - _heard_power(ending.echo[0], plus, cross)
         gain = samples.memory[0, int(f * dt * _LAGS)].real
-        norm += (power - low) * gain / _ECHO * (dt / np.sin(np.pi * f * dt)) ** 2
-    match = plus * ending.heard[0, 0] + cross * ending.heard[0, 1]
-    return match + unheard[0] * ending.heard[1, 0] + unheard[1] * ending.heard[1, 1], norm
+        norm += power * gain / _ECHO * (dt / np.sin(np.pi * f * dt)) ** 2
+    return plus * ending.heard[0] + cross * ending.heard[1], norm

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import kstest
 
 import emrilab as el
 from emrilab.data.inner_product import InnerProduct
@@ -93,13 +92,6 @@ def detection(_: Settings, inputs: Paths, outputs: Paths) -> None:
 
 
 def pp(_: Settings, inputs: Paths, outputs: Paths) -> None:
-    """It passes if every Kolmogorov–Smirnov p-value exceeds 0.01 over the number of parameters."""
-    trials, least = _trials(inputs), 0.01 / len(PARAMETERS)
-    p_values = {name: kstest(trials[name], "uniform").pvalue for name in PARAMETERS}
-    rows = [
-        {"parameter": name, "injections": len(trials), "in_90": trials[name].between(0.05, 0.95).mean()}
-        | {"p_value": p, "least_allowed": least, "passed": p > least}
-        for name, p in p_values.items()
-    ]
-    tables.write(outputs.summary, rows)
+    trials = _trials(inputs)
+    tables.write(outputs.summary, tables.uniformity(trials, PARAMETERS))
     tables.write(outputs.trials, trials)

@@ -1,0 +1,114 @@
+"""Tempered chains about one peak of a long likelihood, and that peak's evidence.
+
+They take random steps, and also fresh draws from a mixture that imitates the posterior. Half of such
+draws are accepted, where a random walk in 14 dimensions needs a hundred steps to forget its start.
+"""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from emrilab.constants import Array
+from emrilab.inference.mixture import fitted
+from emrilab.inference.plunge_map import SMOOTH, PlungeMap
+from emrilab.inference.ptmcmc import PTMCMC
+from emrilab.inference.rivals import Peak, Target
+from emrilab.inference.runs import BLOCK, Settings
+from emrilab.inference.steering import SPACINGS, Steering
+from emrilab.likelihood import chart
+from emrilab.likelihood.long_fourier import LongLikelihood
+from emrilab.validation import InputError
+
+_COOLER, _EVOLUTION = 0.6, 0.7  # the ratio of neighbouring temperatures, and the share of such steps
+_STRAY = 12.0  # median deviations of a frequency
+_COMPONENTS, _DRAWS = 4, 10_000  # of the mixture, and from it for the evidence
+
+
+class PeakChains:
+    """Burnt in when made: first in the chart itself, to find a `PlungeMap`, and then in that."""
+
+    def __init__(
+        self, like: LongLikelihood, model: str, peak: Peak, target: Target, rng: np.random.Generator, plan: Settings
+    ) -> None:  # fmt: skip
+        self.target, blocks = target, plan.burn_in // (2 * BLOCK)
+        chains = _start(like, model, peak, target, rng, plan)
+        for _ in range(blocks):
+            u = chains.run(BLOCK)[::5].reshape(-1, chart.COORDINATES)
+            chains.adapt()
+        if not np.isfinite(chains.ln_l).all():
+            raise InputError("priors: the peak of the likelihood lies outside them")
+        u = u[_central(u, u)]
+        self.unfold = PlungeMap(like, model, u, np.add(*target(u)))
+        v, start = self.unfold.inverse(u), np.array([self.unfold.inverse(rung) for rung in chains.u])
+        self.sampler = PTMCMC(self._mapped, start, chains.betas, rng, True, _EVOLUTION)
+        self.sampler.calls += chains.calls
+        for block in range(blocks):
+            imitate(self.sampler, v, 1 if block < blocks // 2 else _COMPONENTS)
+            v = np.r_[v[len(v) // 2 :], self.sampler.run(BLOCK).reshape(-1, SMOOTH)]
+        imitate(self.sampler, v, _COMPONENTS)
+        self.sampler.reset_rates()
+
+    def run(self, plan: Settings) -> Array:
+        """Points of the chart by stored step and walker."""
+        return np.array(
+            [self.unfold(v)[0] for v in self.sampler.run(plan.steps)[plan.stride - 1 :: plan.stride]]
+        )
+
+    def _mapped(self, v: Array) -> tuple[Array, Array]:
+        """The Jacobian is tempered with the likelihood, whose spikes it cancels."""
+        u, ln_volume = self.unfold(v)
+        ln_l, ln_prior = self.target(u)
+        return np.where(np.isnan(ln_volume), -np.inf, ln_l + ln_volume), ln_prior
+
+
+def _start(
+    like: LongLikelihood, model: str, peak: Peak, target: Target, rng: np.random.Generator, plan: Settings
+) -> PTMCMC:
+    u = peak.walkers.u[peak.walkers.value > peak.height - 12]
+    u = u[
+        (u[:, SMOOTH:] == u[0, SMOOTH:]).all(axis=1)
+    ]  # at another epoch the same orbit has other coordinates
+    states = like.fit(u, model, peak=True, stiffness=0)
+    u = chart.at_peak(u, states, like.chart.population.distance)
+    inside = u[target(u)[1] > -np.inf]
+    u = inside if len(inside) else u  # from just outside, a walker's first step is into the prior
+    betas = _COOLER ** np.arange(plan.temperatures)
+    start = u[rng.integers(len(u), size=(len(betas), plan.walkers))]
+    chains = PTMCMC(target, start, betas, rng, chart.PERIODIC, _EVOLUTION, discrete=chart.DISCRETE)
+    chains.adapt(Steering(like, u[:1]).shape(np.inf, max(states["snr"][0], 5), SMOOTH))
+    return chains
+
+
+def _central(u: Array, samples: Array) -> Array:
+    """Which points have the frequencies of most samples. Where side lines are faint, others stray very far."""
+    middle = np.median(samples[:, SPACINGS], axis=0)
+    deviation = np.median(np.abs(samples[:, SPACINGS] - middle), axis=0)
+    return (np.abs(u[:, SPACINGS] - middle) <= _STRAY * deviation).all(axis=1)
+
+
+def imitate(chains: PTMCMC, v: Array, components: int) -> None:
+    """Fit each temperature's steps and mixture to these samples of the coldest.
+
+    Strays get components of their own, without which they could not be drawn back to the peak.
+    """
+    rng, points = chains.rng, np.r_[v, chains.u.reshape(-1, v.shape[1])]
+    central, strays = v[_central(v, v)], points[~_central(points, v)]
+    root, mixture = (
+        np.linalg.cholesky(np.cov(central.T)),
+        fitted(central, np.zeros(len(central)), components, rng),
+    )
+    if len(strays):
+        blurred = np.resize(strays, v.shape) + rng.standard_normal(v.shape) @ root.T / 2
+        share = np.clip(1 - len(central) / len(v), 0.1, 0.5)
+        mixture = mixture.joined(fitted(blurred, np.zeros(len(v)), components, rng), share)
+    widths = 1 / np.sqrt(chains.betas)
+    chains.densities = [mixture._replace(scale=mixture.scale * width) for width in widths]
+    chains.adapt(root * widths[:, None, None, None])
+
+
+def ln_evidence(chains: PTMCMC) -> tuple[float, float]:
+    """ln Z of a peak and its error, up to a constant that all peaks share, by importance sampling."""
+    v = chains.densities[0].draw(_DRAWS, chains.rng)
+    ln_weight = np.add(*chains.target(v)) - chains.densities[0].ln_density(v)
+    total = logsumexp(ln_weight)
+    variance = np.exp(logsumexp(2 * ln_weight) - 2 * total) - 1 / _DRAWS
+    return float(total - np.log(_DRAWS)), float(np.sqrt(variance))
