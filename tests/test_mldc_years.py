@@ -6,18 +6,21 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from scipy.stats import iqr
 from support import ROOT
 from workflow_support import copy, snakemake
 
 import emrilab as el
 from emrilab.data import files
 from emrilab.data.inner_product import dot, overlap
-from emrilab.inference import long_posterior, long_search
+from emrilab.inference import long_posterior, long_search, peak_chains
 from emrilab.inference.candidate import template
+from emrilab.inference.plunge_map import SMOOTH, PlungeMap
+from emrilab.inference.ptmcmc import PTMCMC
 from emrilab.inference.runs import Posterior, Settings
 from emrilab.inference.steering import Steering
 from emrilab.likelihood import chart
-from emrilab.likelihood.long_chart import FINE, ORBITAL, LongChart, locate, scratch
+from emrilab.likelihood.long_chart import CLEARANCE, FINE, ORBITAL, LongChart, locate, scratch
 from emrilab.likelihood.population import YEAR, Plunging, advance, challenge_source
 from emrilab.likelihood.short_fourier import DAY
 from emrilab.orbits.keplerian import keplerian_inspiral
@@ -33,8 +36,8 @@ def plunging(mass_class, days, seed=1):
     return advance(source, keplerian_inspiral(source, 0, 3 * YEAR, mldc=True).plunge - days * DAY)
 
 
-def observed(source, days, model="ak"):
-    data = el.simulate(model, source, GALAXY, days * DAY, channels="AE", snr=30, noise_seed=2)
+def observed(source, days, model="ak", snr=30):
+    data = el.simulate(model, source, GALAXY, days * DAY, channels="AE", snr=snr, noise_seed=2)
     return el.Data(data.channels, data.dt, GALAXY), data.source
 
 
@@ -60,13 +63,9 @@ def test_threads_change_nothing(searched):
     np.testing.assert_array_equal(shared.points, best.points)
 
 
-@pytest.mark.parametrize(
-    ("mass_class", "model", "days"),
-    [("high", "tak", 150), ("medium", "ak", 150), ("low", "ak", 30), ("high", "ak", 400)],
-)
-def test_fast_follows_exact_through_the_plunge(mass_class, model, days):
-    """At random points about the peak, whose plunges lie hours apart; the last source outlasts the data."""
-    data, source = observed(plunging(mass_class, days), min(days, 150) + 20, model)
+def about_the_peak(mass_class, model, days, snr=30):
+    """The likelihood, and random points with their states, whose plunges lie hours apart in either quarter."""
+    data, source = observed(plunging(mass_class, days), min(days, 150) + 20, model, snr)
     like, rng = long_search.likelihoods(data, [mass_class])[mass_class], np.random.default_rng(1)
     orbit, (low, high) = keplerian_inspiral(source, 0, 3 * YEAR, mldc=True), like.chart.bounds[:ORBITAL].T
     true = source.M, source.mu, source.a, np.cos(source.iota0), orbit.elements(orbit.plunge)[1], orbit.plunge
@@ -76,15 +75,28 @@ def test_fast_follows_exact_through_the_plunge(mass_class, model, days):
     u[:, chart.VIEW : chart.PHI] = rng.random((5000, 3))
     u = np.repeat(u[None, like.peak(u, model).argmax()], 400, axis=0)
     u[:, :ORBITAL] += (
-        rng.normal(size=(400, ORBITAL)) @ Steering(like, u[:1]).shape(np.inf, 100)[0, :ORBITAL, :ORBITAL].T
+        rng.normal(size=(400, ORBITAL))
+        @ Steering(like, u[:1]).shape(np.inf, 3.3 * snr)[0, :ORBITAL, :ORBITAL].T
     )
+    u[::2, chart.TWIST] = (u[::2, chart.TWIST] + 0.5) % 1
     states = like.fit(u, model, peak=True)
-    states = states[states["ln_l"] > states["ln_l"].max() - 10][:10]
-    sources = pd.DataFrame(chart.parameters(states, rng, by_quarters=False)).to_dict("records")
-    waves = [template(like.product, el.Source(**values), model) for values in sources]
+    near = states["ln_l"] > states["ln_l"].max() - 15
+    return like, u[near], states[near]
+
+
+@pytest.mark.parametrize(
+    ("mass_class", "model", "days", "snr"),
+    [("high", "tak", 150, 30), ("medium", "ak", 150, 30), ("low", "ak", 30, 30), ("high", "ak", 400, 30),
+     ("high", "ak", 150, 60)],
+)  # fmt: skip
+def test_fast_follows_exact_through_the_plunge(mass_class, model, days, snr):
+    """The fourth source outlasts the data."""
+    like, _, states = about_the_peak(mass_class, model, days, snr)
+    sources = pd.DataFrame(chart.parameters(states[:10], np.random.default_rng(1), by_quarters=False))
+    waves = [template(like.product, el.Source(**values), model) for values in sources.to_dict("records")]
     exact = np.array([dot(like.white, h) - dot(h, h) / 2 for h in waves])
-    assert len(exact) == 10 and exact.min() > 350 and exact.std() > 0.5
-    assert np.std(states["ln_l"] - exact) < 0.2
+    assert len(exact) == 10 and exact.min() > 0.39 * snr**2 and exact.std() > 0.5
+    assert np.ptp(states["ln_l"][:10] - exact) < 0.2
 
 
 def test_prior_is_uniform_in_the_physical_parameters():
@@ -99,19 +111,45 @@ def test_prior_is_uniform_in_the_physical_parameters():
     assert np.std(errors) < 0.02 < 0.2 < np.std(volumes)
 
 
-def test_evidence_of_a_known_peak():
-    """A Gaussian that straddles the seam of a periodic coordinate."""
-    rng, width = np.random.default_rng(1), np.geomspace(1e-7, 0.03, long_posterior.SMOOTH)
-    centre = np.where(np.arange(len(width)) == chart.ALPHA, 0.0, 0.4)
+def test_draws_from_a_mixture_weigh_a_peak_and_its_stray_neighbour():
+    """Two Gaussians a thousand widths apart, with a tenth of the mass and half of the walkers in the second."""
+    rng, width = np.random.default_rng(1), np.geomspace(1e-7, 0.03, SMOOTH)
+    centres = 0.5 + np.eye(2, SMOOTH) * [[0], [1000]] * width
 
-    def like(u):
-        offset = (u[:, : len(width)] - centre + 0.5) % 1 - 0.5
-        return -np.sum((offset / width) ** 2, axis=1) / 2, np.full(len(u), 3.0)
+    def like(v):
+        each = -np.sum(((v[:, None] - centres) / width) ** 2, axis=2) / 2
+        return np.logaddexp.reduce(each + np.log([0.9, 0.1]), axis=1), np.full(len(v), 3.0)
 
-    u = np.c_[(centre + width * rng.normal(size=(4000, len(width)))) % 1, np.zeros((4000, chart.DISCRETE))]
-    ln_z, error = long_posterior.ln_evidence(like, u.reshape(100, 40, -1), rng)
+    v = centres[(rng.random(4000) < 0.45).astype(int)] + width * rng.normal(size=(4000, SMOOTH))
+    chains = PTMCMC(like, v[:128].reshape(2, 64, -1), [1, 0.6], rng, evolution=0)
+    peak_chains.imitate(chains, v, 1)
+    z = (chains.run(300)[50:].reshape(-1, SMOOTH) - 0.5) / width
+    assert np.mean(z[:, 1] > 500) == pytest.approx(0.1, abs=0.02)
+    np.testing.assert_allclose(z[:, 2:].std(axis=0), 1, atol=0.05)
+    ln_z, error = peak_chains.ln_evidence(chains)
     assert error < 0.05
     assert ln_z == pytest.approx(3 + np.log(np.sqrt(2 * np.pi) * width).sum(), abs=4 * error)
+
+
+def test_plunge_map_keeps_volumes_and_flattens_the_spikes():
+    like, u, states = about_the_peak("high", "ak", 150, snr=100)
+    unfold = PlungeMap(
+        like, "ak", chart.at_peak(u, states, like.chart.population.distance), states["ln_l"], 10_000
+    )
+    v = np.tile(unfold.inverse(unfold.best[None]), (400, 1))
+    v[:, CLEARANCE] = np.random.default_rng(1).random(len(v))
+    v = v[np.isfinite(unfold(v)[1])]  # the furthest cells hold no orbit
+    u, ln_volume = unfold(v)
+    np.testing.assert_allclose(unfold.inverse(u), v, atol=1e-4)
+
+    step = np.diag(np.r_[1e-8, 1e-8, 1e-8, 1e-4, 1e-5, 1e-8, np.full(8, 1e-3)])
+    for point, expected in zip(v[:3], ln_volume, strict=False):
+        slopes = (unfold(point + step)[0] - unfold(point - step)[0])[:, :SMOOTH] / (
+            2 * np.diag(step)[:, None]
+        )
+        assert np.linalg.slogdet(slopes)[1] == pytest.approx(expected, abs=0.02)
+    ln_l = like.fit(u, "ak", stiffness=0)["ln_l"]
+    assert iqr(ln_l + ln_volume) < 0.3 < 1.5 < iqr(ln_l)
 
 
 def test_rival_labellings_are_sampled_and_weighed(searched, monkeypatch):
@@ -121,7 +159,7 @@ def test_rival_labellings_are_sampled_and_weighed(searched, monkeypatch):
     first, *others = long_posterior.rival_peaks(like, best, rng)
     peaks = [first, first._replace(label=0), *(peak for peak in others if peak.label != first.label)]
     monkeypatch.setattr(long_posterior, "rival_peaks", lambda *_: peaks)
-    posterior = Posterior([long_posterior.sample_long(like, best, rng, Settings(200, 100, 48, 1))])
+    posterior = Posterior([long_posterior.sample_long(like, best, rng, Settings(300, 100, 48, 1))])
     table = posterior.peaks
     assert table.sampled.sum() == 2 < len(table) < 2 + len(others)
     assert table.weight[:2].between(0.4, 0.6).all() and table.weight[2:].sum() < 1e-6

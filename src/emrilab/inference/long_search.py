@@ -26,6 +26,9 @@ MOST = 20  # sources in one search
 THRESHOLD = 55.0
 # Random orbits that a search of two years starts from. A faster chirp has more distinct tracks.
 ORBITS = {"high": 60_000, "medium": 200_000, "low": 250_000}
+_TRUNCATED = (
+    3.0  # ln L by which the truncated model must win, so that noise does not choose between two alike
+)
 _SWEEPS = 3  # of the joint refinement, at most
 
 
@@ -84,7 +87,8 @@ def loudest(like: LongLikelihood, mass_class: str, rng: np.random.Generator) -> 
 
 
 def _polished(like: LongLikelihood, mass_class: str, u: Array, rng: np.random.Generator) -> Found | None:
-    model = max(("ak", "tak"), key=lambda name: like.peak(u[:16], name, stiffness=0).max())
+    ak, tak = (like.peak(u[:16], name, stiffness=0).max() for name in ("ak", "tak"))
+    model = "tak" if tak > ak + _TRUNCATED else "ak"
     points, value = Climb(like, rng).polish(u, model)
     if not np.isfinite(value[0]):
         return None

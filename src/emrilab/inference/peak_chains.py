@@ -19,31 +19,35 @@ from emrilab.likelihood.long_fourier import LongLikelihood
 from emrilab.validation import InputError
 
 _COOLER, _EVOLUTION = 0.6, 0.7  # the ratio of neighbouring temperatures, and the share of such steps
+_CELLS = 3000, 40_000  # of the two maps, at most
 _STRAY = 12.0  # median deviations of a frequency
 _COMPONENTS, _DRAWS = 4, 10_000  # of the mixture, and from it for the evidence
 
 
 class PeakChains:
-    """Burnt in when made: first in the chart itself, to find a `PlungeMap`, and then in that."""
+    """Burnt in when made: in the chart itself, then in a rough `PlungeMap` that this gives, and then in a fine one."""
 
     def __init__(
         self, like: LongLikelihood, model: str, peak: Peak, target: Target, rng: np.random.Generator, plan: Settings
     ) -> None:  # fmt: skip
-        self.target, blocks = target, plan.burn_in // (2 * BLOCK)
+        self.target, blocks = target, max(plan.burn_in // (3 * BLOCK), 1)
         chains = _start(like, model, peak, target, rng, plan)
         for _ in range(blocks):
             u = chains.run(BLOCK)[::5].reshape(-1, chart.COORDINATES)
             chains.adapt()
         if not np.isfinite(chains.ln_l).all():
             raise InputError("priors: the peak of the likelihood lies outside them")
-        u = u[_central(u, u)]
-        self.unfold = PlungeMap(like, model, u, np.add(*target(u)))
-        v, start = self.unfold.inverse(u), np.array([self.unfold.inverse(rung) for rung in chains.u])
-        self.sampler = PTMCMC(self._mapped, start, chains.betas, rng, True, _EVOLUTION)
-        self.sampler.calls += chains.calls
-        for block in range(blocks):
-            imitate(self.sampler, v, 1 if block < blocks // 2 else _COMPONENTS)
-            v = np.r_[v[len(v) // 2 :], self.sampler.run(BLOCK).reshape(-1, SMOOTH)]
+        walkers, self.sampler = list(chains.u), chains
+        for cells in _CELLS:
+            u = u[_central(u, u)]
+            self.unfold, calls = PlungeMap(like, model, u, np.add(*target(u)), cells), self.sampler.calls
+            v, start = self.unfold.inverse(u), np.array([self.unfold.inverse(rung) for rung in walkers])
+            self.sampler = PTMCMC(self._mapped, start, chains.betas, rng, True, _EVOLUTION)
+            self.sampler.calls += calls
+            for block in range(blocks):
+                imitate(self.sampler, v, _COMPONENTS if block else 1)
+                v = np.r_[v[len(v) // 2 :], self.sampler.run(BLOCK).reshape(-1, SMOOTH)]
+            u, walkers = self.unfold(v[:: 1 + len(v) // 2000])[0], [self.unfold(x)[0] for x in self.sampler.u]
         imitate(self.sampler, v, _COMPONENTS)
         self.sampler.reset_rates()
 

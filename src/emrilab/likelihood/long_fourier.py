@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from emrilab.constants import Array
@@ -30,8 +31,8 @@ from emrilab.validation import InputError
 LONGEST = 4.1 * YEAR
 _SLOPE = 3.5 * DAY  # of the window, at least: neighbouring lines then beat several times as they fade in
 # Radians by which the fastest chirp may leave a sinusoid in one segment; the longest segment; oversampling.
-_ROUGH, _FINE = (0.8, 8 * DAY, 6), (0.06, 0.85 * DAY, 16)
-_SHORTEST = 18_000.0  # seconds; a chirp that would need less lasts only for days
+_ROUGH, _FINE = (0.8, 8 * DAY, 6), (0.012, 0.85 * DAY, 12)
+_SHORTEST = 12_000.0  # seconds; a chirp that would need less lasts only for days
 SEARCHED = (2, 5)  # harmonics
 
 
@@ -44,6 +45,14 @@ def long_product(data: Data) -> InnerProduct:
         )
     taper = 2 * _SLOPE / data.duration
     return InnerProduct.of(two_channels(data), taper=taper if taper > TAPER else None)
+
+
+def _overlapping(series: Array) -> Array:
+    """Segments twice as long, under triangles that add up to one: a line's amplitude then has no steps."""
+    each = series.shape[2]
+    length, padded = each + each // 2 * 2, np.pad(series.reshape(2, -1), ((0, 0), (each // 2, each // 2)))
+    triangle = 1 - np.abs(np.arange(length) - (length - 1) / 2) / each
+    return sliding_window_view(padded, length, axis=1)[:, ::each] * triangle.astype(np.float32)
 
 
 class LongLikelihood:
@@ -121,8 +130,11 @@ class LongLikelihood:
         series, step, geometry = self.segments(
             np.clip(np.sqrt(4 * stray / (np.pi * self.chirp)), _SHORTEST, longest)
         )
+        each = series.shape[2]
         with fft.set_workers(self.threads):
-            f, transforms = short_transforms(series, step, oversampling)
+            f, transforms = short_transforms(
+                _overlapping(series) if exact else series, step, oversampling * each
+            )
             wide = np.zeros((2, 1), np.float32)
             if exact:
                 wide = fft.irfft(self._weighted(p.band[1])[1], p.length, norm="forward")[:, : p.samples]
@@ -130,7 +142,7 @@ class LongLikelihood:
         f = f + f[1] / 2  # a look-up takes the weight in the middle of its cell
         table = Table(
             transforms.view(np.float32), (self.gain(f) * self._passed(f)).astype(np.float32),
-            f[1] - f[0], series.shape[2], geometry,
+            f[1] - f[0], each, geometry,
         )  # fmt: skip
         return table, Samples(series.reshape(2, -1), step, wide, p.dt, memory(self.gain, p.dt))
 

@@ -105,12 +105,12 @@ def scaled(z: Any, x: Any) -> Any:
 
 
 @formula
-def sample(orbit: Any, piece: int, t: float, doppler: float, span: float, k: int, work: Any) -> None:
-    """Fill column k with the orbit at the Sun's time t. The phases are means over `span` seconds."""
+def sample(orbit: Any, piece: int, t: float, doppler: float, spread: float, k: int, work: Any) -> None:
+    """Fill column k with the orbit at the Sun's time t. The phases are means over times of variance `spread`."""
     c, s = orbit.cubics[piece], t - orbit.origin[piece]
     for i in range(3):
         times, chirp = 2.0 if i == 1 else 1.0, 2 * c[i, 2] + 6 * s * c[i, 3]
-        phase = times * (cubic(c[i], s) + chirp * span * span * (1 / 24))
+        phase = times * (cubic(c[i], s) + chirp * spread / 2)
         work.phase[i, k], work.chirp[i, k] = phase - np.rint(phase), times * chirp
         work.speed[i, k] = times * doppler * rate(c[i], s)
     e = cubic(c[3], s)
@@ -118,13 +118,13 @@ def sample(orbit: Any, piece: int, t: float, doppler: float, span: float, k: int
 
 
 @vector_kernel
-def follow(orbit: Any, g: Any, x: float, y: float, count: int, work: Any) -> None:
+def follow(orbit: Any, g: Any, x: float, y: float, count: int, overlapping: bool, work: Any) -> None:
     """The orbit in the first `count` segments, for a line of sight with these components in the ecliptic."""
-    piece = orbit.first
+    piece, spread = orbit.first, g.span**2 / (6 if overlapping else 12)
     for k in range(count):
         t = g.t[k] + x * g.centre[0, k] + y * g.centre[1, k]
         piece = piece_at(orbit, t, piece)
-        sample(orbit, piece, t, 1 + g.rate * (y * g.centre[0, k] - x * g.centre[1, k]), g.span, k, work)
+        sample(orbit, piece, t, 1 + g.rate * (y * g.centre[0, k] - x * g.centre[1, k]), spread, k, work)
 
 
 @vector_kernel
@@ -220,12 +220,12 @@ def squared(z: Any) -> Any:
 
 
 @vector_kernel
-def respond(comb: int, g: Any, count: int, work: Any) -> None:
+def respond(comb: int, m: int, g: Any, count: int, work: Any) -> None:
     """A comb in both channels and polarizations, and their weighted products ++, ×× and +×."""
     r, gram = work.response, work.gram
     for k in range(count):
         size, weight = work.amplitude[comb, k], g.weight[k]
-        a, b, c, d = response_at(of_line(comb, 0, work.speed, k), g, k, work)
+        a, b, c, d = response_at(of_line(comb, m, work.speed, k), g, k, work)
         a, b, c, d = scaled(a, size), scaled(b, size), scaled(c, size), scaled(d, size)
         r[0, k], r[1, k], r[2, k], r[3, k] = a.real, a.imag, b.real, b.imag
         r[4, k], r[5, k], r[6, k], r[7, k] = c.real, c.imag, d.real, d.imag

@@ -15,6 +15,7 @@ from emrilab.likelihood.plunge import Samples, cut_time, echo, gather, last_stre
 
 UNIT = 10 * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS  # of strain, so that it fits single precision
 EXPECTED_SNR = 30.0  # the search weighs the data for a source at least as loud as this
+_APART = 6e-4  # the nodal rate times the arm, beyond which the five lines of a comb differ in their response
 _PATTERN = 0.3  # the mean square response of A and E together to one polarization
 
 
@@ -46,11 +47,11 @@ def _products(transforms: Array, gain: Array, start: int, stop: int, work: Any) 
 
 
 @formula
-def fading(orbit: Any, g: Any, x: float, y: float, work: Any) -> int:
+def fading(orbit: Any, g: Any, x: float, y: float, work: Any, overlapping: bool = False) -> int:
     """Follow the orbit to its end, and scale the last segment by the part of it before the plunge."""
     lived = (orbit.plunge - g.t[0]) / g.span + 0.5
     count = max(min(int(lived) + 1, g.count), 1)
-    lines.follow(orbit, g, x, y, count, work)
+    lines.follow(orbit, g, x, y, count, overlapping, work)
     work.strength[count - 1] *= min(max(lived - count + 1, 1e-3), 1.0)
     return count
 
@@ -78,7 +79,7 @@ def statistic(
         for comb in range(HARMONICS):
             if work.e[0] < model[comb, -1]:
                 continue
-            lines.respond(comb, g, count, work)
+            lines.respond(comb, 0, g, count, work)
             for m in range(-2, 3):
                 lines.tune(comb, m, table.spacing, len(gain), count, work)
                 variance = snr**2 * lines.share_of(m, state.Y) / (4 * _PATTERN * power + 1e-30)
@@ -107,25 +108,29 @@ def _correlate(
     ends = exact and cut < samples.wide.shape[1] * samples.dt
     if ends:  # the column after the whole segments holds the lines at the cut
         whole = gather(samples, table.each, cut, ending)
-        lines.follow(orbit, g, x, y, whole, work)
+        lines.follow(orbit, g, x, y, whole, True, work)
         lines.sample(orbit, piece_at(orbit, then, orbit.first), then, doppler, 0.0, whole, work)
         count, ending.line[:], ending.wave[:], ending.f[:] = whole + 1, 0, 0, 1.0
     else:
-        whole = count = fading(orbit, g, x, y, work)
+        whole = count = fading(orbit, g, x, y, work, exact)
     lines.project(state.axes, g, count, work)
     lines.amplitudes(model, g, table.gain, table.spacing, count, work)
     if ends:
         echo(samples, g, whole, work, ending)
-    sums[:] = 0
+    sums[:], apart = 0, exact and work.speed[2, count - 1] * g.arm > _APART
     for comb in range(COMBS):
-        if work.e[0] < model[comb, -1]:
-            continue
-        lines.respond(comb, g, count, work)
-        for m in range(-2, 3):
-            lines.tune(comb, m, table.spacing, len(table.gain), count, work)
+        sounding = 0  # a high harmonic falls silent as the orbit rounds
+        for k in range(count):
+            sounding += work.e[k] >= model[comb, -1]
+        for m in range(-2, 3 if sounding else -2):
+            if m == -2 or apart:
+                lines.respond(comb, m if apart else 0, g, sounding, work)
+            lines.tune(comb, m, table.spacing, len(table.gain), sounding, work)
             own = sums[5 * comb + m + 2]
-            own[0], own[1], own[2], own[3], own[4] = _products(table.transforms, table.gain, 0, whole, work)
-            if ends:
+            own[0], own[1], own[2], own[3], own[4] = _products(
+                table.transforms, table.gain, 0, min(sounding, whole), work
+            )
+            if sounding > whole:
                 plus, cross = last_stretch(comb, m, whole, work, ending)
                 part = ((cut - g.t[whole]) / g.span + 0.5) * table.gain[work.place[whole]]
                 own[0], own[1] = own[0] + plus, own[1] + cross

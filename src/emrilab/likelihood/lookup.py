@@ -24,13 +24,12 @@ def two_channels(data: Data) -> Data:
     return Data({c: channels[c] for c in "AE"}, data.dt, data.detector)
 
 
-def short_transforms(segments: Array, step: float, oversampling: int) -> tuple[Array, Array]:
-    """Frequencies, and the conjugate transform of each (channel, segment, sample) about its middle.
+def short_transforms(segments: Array, step: float, size: int) -> tuple[Array, Array]:
+    """So many frequencies, and the conjugate transform of each (channel, segment, sample) about its middle.
 
     Its axes are segment, frequency and channel, as `between` wants them once they are viewed as floats.
     """
     each = segments.shape[-1]
-    size = oversampling * each
     f, lag = np.arange(size) / (size * step), (np.arange(each) - (each - 1) / 2) * step
     # Dividing by sinc² undoes the mean loss of linear interpolation.
     sharpened = (segments / np.sinc(lag * f[1]) ** 2).astype(np.complex64)

@@ -30,11 +30,11 @@ _ECHO, _BINS = 480.0, 11  # seconds about the cut that hold the response to a st
 
 # Samples of the weighted data, by channel, and their times from the `cut`. Then each line there: its
 # frequency, its `wave` before the response, and its amplitude by channel and polarization. `echo` holds
-# the response to a step by frequency, channel and polarization, and `heard` the products of `echo`.
+# the response by frequency, channel and polarization, and `heard` the data's spectrum. The rest is scratch.
 ENDING = np.dtype([
     ("cut", float), ("count", int), ("whole", int), ("lag", f4, SEGMENTS), ("data", f4, (4, SEGMENTS)),
-    ("f", float, _LINES), ("wave", complex, _LINES), ("line", complex, (_LINES, 4)), ("sum", float, (4, _LINES)),
-    ("echo", complex, (_BINS + 1, 4)), ("heard", float, 2),
+    ("f", float, _LINES), ("wave", complex, _LINES), ("line", complex, (_LINES, 4)), ("sum", float, (10, _LINES)),
+    ("echo", complex, (_BINS, 4)), ("heard", complex, (_BINS, 2)), ("spectra", complex, 4),
 ])  # fmt: skip
 
 
@@ -79,10 +79,11 @@ def cut_time(orbit: Any, g: Any, x: float, y: float, dt: float) -> tuple[float, 
 def gather(samples: Samples, each: int, cut: float, ending: Any) -> int:
     """Collect the samples up to the cut, and return how many whole segments of `each` come before them."""
     span, step, dt, j = _handover(samples.dt), samples.narrow_step, samples.dt, 0
-    whole = int(max(cut - span, 0.0) / step) // each
-    for i in range(whole * each, min(int(cut / step) + 1, samples.narrow.shape[1])):
+    whole = int(max((cut - span) / step - each / 2, 0.0)) // each
+    middle = (whole - 0.5) * each - 0.5  # of the last whole segment, whose triangle falls from there
+    for i in range(max(int(middle) + 1, 0), min(int(cut / step) + 1, samples.narrow.shape[1])):
         lag = i * step - cut
-        fade = turn(f4(min(-lag / span, 1.0) / 4)).imag ** 2
+        fade = turn(f4(min(-lag / span, 1.0) / 4)).imag ** 2 * f4(min((i - middle) / each, 1.0))
         ending.lag[j] = lag
         for c in range(2):
             z = scaled(samples.narrow[c, i], fade)
@@ -120,13 +121,9 @@ def last_stretch(comb: int, m: int, k: int, work: Any, ending: Any) -> tuple[com
 
 
 @vector_kernel
-def _step_norm(samples: Samples, weights: Array, ending: Any) -> float:
+def _step_norm(samples: Samples, ending: Any) -> float:
     """What the cut adds to ⟨h, h⟩: the lines beat against each other, and each spreads to other frequencies."""
     f, b, total = ending.f, ending.sum, 0.0
-    for j in range(len(f)):
-        for c in range(2):
-            z = weights[j, 0] * ending.line[j, 2 * c] + weights[j, 1] * ending.line[j, 2 * c + 1]
-            b[2 * c, j], b[2 * c + 1, j] = z.real, z.imag
     for j in range(len(f)):
         if b[0, j] == 0:
             continue
@@ -146,43 +143,67 @@ def _step_norm(samples: Samples, weights: Array, ending: Any) -> float:
     return total
 
 
+@formula
+def _bins(dt: float) -> int:
+    return min(_BINS, int(_ECHO / (2 * dt)))
+
+
 @vector_kernel
 def echo(samples: Samples, g: Any, k: int, work: Any, ending: Any) -> None:
-    """The data's products with a step in each polarization, through what the lines' response misses of its own."""
+    """Note the response in column k, and the data's spectrum about the cut, at the frequencies of a step."""
     dt, middle, half = samples.dt, int(ending.cut / samples.dt) + 1, int(_ECHO / 2 / samples.dt)
-    ending.heard[:] = 0
-    for j in range(_BINS + 1):
-        f = (j - 0.5) / _ECHO if j else 3e-4  # the first stands for the lines
-        own = ending.echo[j]
+    for j in range(_bins(dt)):
+        f, own = (j + 0.5) / _ECHO, ending.echo[j]
         own[0], own[1], own[2], own[3] = response_at(f4(f), g, k, work)
-        if j and f * dt < 0.5:
-            A = E = np.complex64(0)
-            for i in range(max(middle - half, 0), min(middle + half, samples.wide.shape[1])):
-                lag = i * dt - ending.cut
-                z = scaled(turn(f4(f * lag)), turn(f4(lag / (2 * _ECHO))).real ** 2)
-                A, E = A + scaled(z, samples.wide[0, i]), E + scaled(z, samples.wide[1, i])
-            step = 1j * dt / (_ECHO * np.sin(np.pi * f * dt))
-            for p in range(2):
-                first, second = own[p] - ending.echo[0, p].real, own[2 + p] - ending.echo[0, 2 + p].real
-                ending.heard[p] += (step * (first * A + second * E)).real
+        A = E = np.complex64(0)
+        for i in range(max(middle - half, 0), min(middle + half, samples.wide.shape[1])):
+            lag = i * dt - ending.cut
+            z = scaled(turn(f4(f * lag)), turn(f4(lag / (2 * _ECHO))).real ** 2)
+            A, E = A + scaled(z, samples.wide[0, i]), E + scaled(z, samples.wide[1, i])
+        ending.heard[j, 0], ending.heard[j, 1] = A, E
 
 
 @formula
-def _heard_power(echo: Array, plus: float, cross: float) -> float:
-    return squared(plus * echo[0] + cross * echo[1]) + squared(plus * echo[2] + cross * echo[3])
+def _pole(f: float, dt: float) -> float:
+    """A step's spectrum over i, at f from its line. It is blunted there, where the two responses agree anyway."""
+    sin = turn(f4(f * dt / 2)).imag
+    return dt * sin / (sin * sin + (np.pi * dt / (4 * _ECHO)) ** 2) / 2
 
 
-@formula
+@vector_kernel
 def step_terms(samples: Samples, weights: Array, ending: Any) -> tuple[float, float]:
-    """What the cut adds to ⟨d, h⟩ and to ⟨h, h⟩. `weights` holds each line's coefficients of + and ×."""
-    plus = cross = 0.0
-    for j in range(len(weights)):
-        plus += (weights[j, 0] * ending.wave[j]).real
-        cross += (weights[j, 1] * ending.wave[j]).real
-    norm, dt = _step_norm(samples, weights, ending), samples.dt
-    for j in range(1, min(_BINS, int(_ECHO / (2 * dt))) + 1):
-        f = (j - 0.5) / _ECHO
-        power = _heard_power(ending.echo[j], plus, cross) - _heard_power(ending.echo[0], plus, cross)
+    """What the cut adds to ⟨d, h⟩ and to ⟨h, h⟩. `weights` holds each line's coefficients of + and ×.
+
+    The sums so far gave all that a line spreads the response at its own frequency. This puts that right.
+    """
+    b, dt, spectra = ending.sum, samples.dt, ending.spectra
+    for line in range(_LINES):
+        for i in range(2):
+            z = weights[line, 0] * ending.line[line, 2 * i] + weights[line, 1] * ending.line[line, 2 * i + 1]
+            w = weights[line, i] * ending.wave[line]
+            b[2 * i, line], b[2 * i + 1, line], b[2 * i + 4, line], b[2 * i + 5, line] = (
+                z.real,
+                z.imag,
+                w.real,
+                w.imag,
+            )
+    match, norm = 0.0, _step_norm(samples, ending)
+    for j in range(_bins(dt)):
+        f = (j + 0.5) / _ECHO
+        for line in range(_LINES):
+            below, above = _pole(f - ending.f[line], dt), _pole(f + ending.f[line], dt)
+            b[8, line], b[9, line] = below + above, below - above
+        for i in range(4):  # A and E as they were summed, then + and × before any response
+            real = imaginary = 0.0
+            for line in range(_LINES):
+                real, imaginary = (
+                    real - b[2 * i + 1, line] * b[9, line],
+                    imaginary + b[2 * i, line] * b[8, line],
+                )
+            spectra[i] = complex(real, imaginary)
         gain = samples.memory[0, int(f * dt * _LAGS)].real
-        norm += power * gain / _ECHO * (dt / np.sin(np.pi * f * dt)) ** 2
-    return plus * ending.heard[0] + cross * ending.heard[1], norm
+        for c in range(2):
+            true = ending.echo[j, 2 * c] * spectra[2] + ending.echo[j, 2 * c + 1] * spectra[3]
+            match += ((true - spectra[c]) * ending.heard[j, c]).real / _ECHO
+            norm += (squared(true) - squared(spectra[c])) * gain / _ECHO
+    return match, norm

@@ -88,7 +88,7 @@ class ShortFourierLikelihood:
         segments, each = self._shape
         p, step = self.product, self.t[1]
         weighted = (self.series(self.white * self.scale / 2) * self.window * step).reshape(2, segments, each)
-        f, transform = short_transforms(weighted, step, _OVERSAMPLING)
+        f, transform = short_transforms(weighted, step, _OVERSAMPLING * each)
         heard = (f > p.band[0]) & (f < self.bins.stop * p.df)
         transfer = heard * self.transfer(f)
         transform *= transfer[:, None]
