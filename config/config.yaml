@@ -143,4 +143,4 @@ mldc:
       recovery: # pairs of an SNR and a number of sources
         high: [[12, 6], [15, 6], [20, 6], [30, 30]]
         medium: [[15, 6], [20, 6], [30, 30]]
-        low: [[30, 4], [50, 6]]
+        low: [[30, 4], [50, 10]]
