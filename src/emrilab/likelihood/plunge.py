@@ -26,6 +26,7 @@ from emrilab.likelihood.long_lines import (
 
 _HANDOVER, _MOST = 5760.0, 2048  # seconds, and at most how many samples, from the one band to the other
 _LAGS, _LINES = 2**16, 5 * COMBS
+_SLOWEST_BEAT = 2e-4  # over the sum of two frequencies: lines that cross at the cut soon chirp apart
 _ECHO, _BINS = 480.0, 11  # seconds about the cut that hold the response to a step, and its frequencies
 
 # Samples of the weighted data, by channel, and their times from the `cut`. Then each line there: its
@@ -130,8 +131,7 @@ def _step_norm(samples: Samples, ending: Any) -> float:
         p = q = r = s = 0.0
         for k in range(len(f)):
             below, above = f[j] - f[k], f[j] + f[k]
-            inverse = 1 / (below * above + 1e-300)
-            minus, plus = (above * inverse, below * inverse) if k != j else (0.0, 0.5 / f[j])
+            minus, plus = below / (below * below + (_SLOWEST_BEAT * above) ** 2), 1 / above
             p, q = p + b[0, k] * (plus + minus), q + b[1, k] * (plus - minus)
             r, s = r + b[2, k] * (plus + minus), s + b[3, k] * (plus - minus)
         x = min(f[j] * samples.dt * _LAGS, _LAGS // 2 - 1)
