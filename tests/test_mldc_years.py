@@ -99,6 +99,24 @@ def test_fast_follows_exact_through_the_plunge(mass_class, model, days, snr):
     assert np.ptp(states["ln_l"][:10] - exact) < 0.2
 
 
+def test_lines_that_cross_at_the_plunge_make_no_spike():
+    """At some inclination, a line without γ meets one with it just there. In silence, ln L is −⟨h, h⟩/2."""
+    like, u, states = about_the_peak("high", "ak", 150)
+    u = chart.at_peak(u[:1], states[:1], like.chart.population.distance)
+    place = like.chart.tracks(u, np.empty((1, 0)), fineness=FINE)[1]
+
+    def tilted(places):
+        place_by_point = np.where(np.arange(ORBITAL) == 3, places[:, None], place)
+        return like.chart.at(place_by_point, np.tile(u, (len(places), 1)), FINE)
+
+    places = np.linspace(0.01, 0.99, 2001)
+    t = np.tile(like.chart.plunge(u, FINE), (len(places), 1))
+    radial, periastron, nodal = like.chart.tracks(tilted(places), t, fineness=FINE)[0][:, 0].T
+    crossing = places[np.abs(2 * periastron - 2 * radial + nodal).argmin()]
+    ln_l = like.without(like.white)(tilted(crossing + np.linspace(-5e-4, 5e-4, 4000)), "ak")[0]
+    assert 0.01 < crossing < 0.99 and np.abs(np.diff(ln_l)).max() < 0.1
+
+
 def test_prior_is_uniform_in_the_physical_parameters():
     coordinates, (state, orbit) = LongChart(Plunging.of("medium"), 2 * YEAR), scratch()
     errors, volumes = [], []
