@@ -152,7 +152,7 @@ def test_draws_from_a_mixture_weigh_a_peak_and_its_stray_neighbour():
 def test_plunge_map_keeps_volumes_and_flattens_the_spikes():
     like, u, states = about_the_peak("high", "ak", 150, snr=100)
     unfold = PlungeMap(
-        like, "ak", chart.at_peak(u, states, like.chart.population.distance), states["ln_l"], 10_000
+        like, "ak", chart.at_peak(u, states, like.chart.population.distance), states["ln_l"], False
     )
     v = np.tile(unfold.inverse(unfold.best[None]), (400, 1))
     v[:, CLEARANCE] = np.random.default_rng(1).random(len(v))

@@ -4,6 +4,8 @@ They take random steps, and also fresh draws from a mixture that imitates the po
 draws are accepted, where a random walk in 14 dimensions needs a hundred steps to forget its start.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.special import logsumexp
 
@@ -19,30 +21,37 @@ from emrilab.likelihood.long_fourier import LongLikelihood
 from emrilab.validation import InputError
 
 _COOLER, _EVOLUTION = 0.6, 0.7  # the ratio of neighbouring temperatures, and the share of such steps
-_CELLS = 3000, 40_000  # of the two maps, at most
 _STRAY = 12.0  # median deviations of a frequency
 _COMPONENTS, _DRAWS = 4, 10_000  # of the mixture, and from it for the evidence
 
 
 class PeakChains:
-    """Burnt in when made: in the chart itself, then in a rough `PlungeMap` that this gives, and then in a fine one."""
+    """Burnt in when made: in the chart itself, then in the `PlungeMap` that this gives, and then in a second.
+
+    The plunge is faded until the last, or walkers that start on a spike would never learn how far it can move.
+    """
 
     def __init__(
         self, like: LongLikelihood, model: str, peak: Peak, target: Target, rng: np.random.Generator, plan: Settings
     ) -> None:  # fmt: skip
         self.target, blocks = target, max(plan.burn_in // (3 * BLOCK), 1)
-        chains = _start(like, model, peak, target, rng, plan)
+        chains = _start(like, model, peak, partial(target, faded=True), rng, plan)
         for _ in range(blocks):
             u = chains.run(BLOCK)[::5].reshape(-1, chart.COORDINATES)
             chains.adapt()
         if not np.isfinite(chains.ln_l).all():
             raise InputError("priors: the peak of the likelihood lies outside them")
         walkers, self.sampler = list(chains.u), chains
-        for cells in _CELLS:
+        for faded in (True, False):
             u = u[_central(u, u)]
-            self.unfold, calls = PlungeMap(like, model, u, np.add(*target(u)), cells), self.sampler.calls
+            self.unfold, calls = (
+                PlungeMap(like, model, u, np.add(*target(u, True)), faded),
+                self.sampler.calls,
+            )
             v, start = self.unfold.inverse(u), np.array([self.unfold.inverse(rung) for rung in walkers])
-            self.sampler = PTMCMC(self._mapped, start, chains.betas, rng, True, _EVOLUTION)
+            self.sampler = PTMCMC(
+                partial(self._mapped, faded=faded), start, chains.betas, rng, True, _EVOLUTION
+            )
             self.sampler.calls += calls
             for block in range(blocks):
                 imitate(self.sampler, v, _COMPONENTS if block else 1)
@@ -57,10 +66,10 @@ class PeakChains:
             [self.unfold(v)[0] for v in self.sampler.run(plan.steps)[plan.stride - 1 :: plan.stride]]
         )
 
-    def _mapped(self, v: Array) -> tuple[Array, Array]:
+    def _mapped(self, v: Array, faded: bool) -> tuple[Array, Array]:
         """The Jacobian is tempered with the likelihood, whose spikes it cancels."""
         u, ln_volume = self.unfold(v)
-        ln_l, ln_prior = self.target(u)
+        ln_l, ln_prior = self.target(u, faded)
         return np.where(np.isnan(ln_volume), -np.inf, ln_l + ln_volume), ln_prior
 
 

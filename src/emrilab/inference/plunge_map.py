@@ -16,7 +16,7 @@ from emrilab.likelihood.long_fourier import LongLikelihood
 
 SMOOTH = chart.COORDINATES - chart.DISCRETE
 _REACH = 7.0  # standard deviations of the plunge time that are scanned, either way
-_FEWEST = 200  # cells of the scan
+_FEWEST, _MOST = 200, 40_000  # cells of the scan
 _SPARE = 0.1  # the share of the coordinate that follows a broad Cauchy law, whatever the scan says
 _NUDGE = 1e-4
 
@@ -24,13 +24,11 @@ _NUDGE = 1e-4
 class PlungeMap:
     """Between points u of the long chart and points v of a cube, given samples of u and their ln posterior.
 
-    About so many `cells` of time are scanned, at most.
-
     In v, CLEARANCE runs through the times of the plunge for one quarter of TWIST and then for the other.
     Each other coordinate is centred, and loses its linear trend with that time.
     """
 
-    def __init__(self, like: LongLikelihood, model: str, u: Array, ln_p: Array, cells: int) -> None:
+    def __init__(self, like: LongLikelihood, model: str, u: Array, ln_p: Array, faded: bool) -> None:
         self.like, self.best = like, u[ln_p.argmax()]
         t = self._arrival(u)
         self.middle, self.spread = t.mean(), t.std() + 1e-3
@@ -40,8 +38,8 @@ class PlungeMap:
             np.arange(ORBITAL) == CLEARANCE, self.spread, u[:, :ORBITAL].std(axis=0) + 1e-300
         )
         self.guess = np.linalg.lstsq(self._regressors(u, t), u[:, CLEARANCE])[0]
-        self.edges = self._edges(cells)
-        self.share = self._scan(model)
+        self.edges = self._edges(faded)
+        self.share = self._scan(model, faded)
         self.before = np.cumsum(self.share) - self.share
 
     def __call__(self, v: Array) -> tuple[Array, Array]:
@@ -63,22 +61,22 @@ class PlungeMap:
         v[:, CLEARANCE] = self.before[index] + ahead * self.share[index]
         return v
 
-    def _edges(self, most: int) -> Array:
-        """Of the cells of time: one a sample if the data may hold the plunge, and ever wider in the tails."""
+    def _edges(self, faded: bool) -> Array:
+        """Of the cells of time: one a sample if the plunge may be a step in the data, and ever wider in the tails."""
         dt, reach = self.like.product.dt, _REACH * self.spread
-        outlasts = self.middle - reach > self.like.chart.duration
-        width = np.clip(np.inf if outlasts else dt, 2 * reach / most, 2 * reach / _FEWEST)
+        smooth = faded or self.middle - reach > self.like.chart.duration
+        width = np.clip(np.inf if smooth else dt, 2 * reach / _MOST, 2 * reach / _FEWEST)
         width = dt * 2 ** np.round(np.log2(width / dt))  # so that cells begin and end on samples
         core = width * np.arange((self.middle - reach) // width, (self.middle + reach) // width + 2)
         tail = reach * 2.0 ** np.arange(-3, 12)
         return np.r_[core[0] - tail[::-1], core, core[-1] + tail]
 
-    def _scan(self, model: str) -> Array:
+    def _scan(self, model: str, faded: bool) -> Array:
         """The weight of each quarter and cell, from the likelihood along the trend through the best point."""
         t, best = np.repeat((self.edges[1:] + self.edges[:-1]) / 2, 2), self.best[None]
         residual = -self.trend * (self._arrival(best) - self.middle)
         points = self._points(residual, t, np.arange(len(t)) % 2)[0]
-        ln_l = self.like.fit(points, model, stiffness=0)["ln_l"].reshape(-1, 2).T
+        ln_l = self.like.fit(points, model, stiffness=0, faded=faded)["ln_l"].reshape(-1, 2).T
         scanned = softmax(np.fmax(ln_l, -1e300) + np.log(np.diff(self.edges)))
         broad = np.diff(np.arctan((self.edges - self.middle) / (2 * self.spread)))
         return ((1 - _SPARE) * scanned + _SPARE * broad / (2 * broad.sum())).ravel()

@@ -23,7 +23,7 @@ from emrilab.waveforms.lines import spherical_axes
 WORTH_SAMPLING = 15.0  # a peak further below the highest, in ln L, is weighed by its height alone
 _SAME_SKY = 0.5  # radians
 
-Target = Callable[[Array], tuple[Array, Array]]
+Target = Callable[..., tuple[Array, Array]]
 
 
 class Peak(NamedTuple):
@@ -87,8 +87,8 @@ def confined(like: LongLikelihood, model: str, peak: Peak, sampled: Sequence[Pea
         -1, 3
     )
 
-    def target(u: Array) -> tuple[Array, Array]:
-        ln_l, ln_prior = like(u, model)
+    def target(u: Array, faded: bool = False) -> tuple[Array, Array]:
+        ln_l, ln_prior = like(u, model, faded)
         return ln_l, np.where((_sight(u) @ (others - peak.sight).T > 0).any(axis=1), -np.inf, ln_prior)
 
     return target

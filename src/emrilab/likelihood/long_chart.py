@@ -38,9 +38,9 @@ from emrilab.threads import share
 
 CLEARANCE, DRIFT, EPOCH = chart.Y, chart.MU, chart.IMAGE
 ORBITAL, INTRINSIC = 6, 8  # how many of the first coordinates fix the orbit, and that and the sky
-ROUGH, FINE = 0.15, 0.008  # steps over the time to coalescence; FINE places the plunge to 0.1 s
+ROUGH, FINE = 0.15, 0.005  # steps over the time to coalescence; FINE places the plunge to 0.01 s
 _WIDEST, _DRIFT_SECONDS = 20.0, 1e6  # the units of CLEARANCE, and of DRIFT after `top`
-_PIECES, _STRAY = 2048, 3.0
+_PIECES, _STRAY = 4096, 3.0
 
 # A piece holds cubics in t − origin, up to its `end`, for Φ, γ and α in turns since the epoch, e and p.
 # `place` is where M, μ, a, cos λ, e at the plunge and its time lie in their priors, from 0 to 1.

@@ -173,16 +173,19 @@ class LongLikelihood:
         )
         return result
 
-    def fit(self, u: Array, model: str, peak: bool = False, stiffness: float = np.inf) -> Array:
+    def fit(
+        self, u: Array, model: str, peak: bool = False, stiffness: float = np.inf, faded: bool = False
+    ) -> Array:
         """The states with their phases, distance and ln L. With `peak`, those that fit best.
 
-        The model "smooth" is the search's: its four harmonics, in rough segments.
+        The model "smooth" is the search's: its four harmonics, in rough segments. Its plunge is always
+        `faded` over a segment, which is less accurate, but leaves ln L a smooth function of that time.
         """
         u, states, exact = np.ascontiguousarray(u), np.empty(len(u), chart.STATE), model != "smooth"
         w, harmonics = self.product.window, long_lines.harmonics(model, *(() if exact else SEARCHED))
         given = (
             self.chart.bounds, harmonics, *(self.fine if exact else self.rough), np.array([w.start, w.stop, w.slope]),
-            exact, *self.chart.population.distance, peak, float(stiffness),
+            exact, exact and not faded, *self.chart.population.distance, peak, float(stiffness),
         )  # fmt: skip
         share(
             lambda part: long_sums.fit(u[part], *given, states[part], scratch(WORK, ENDING)),
@@ -191,9 +194,9 @@ class LongLikelihood:
         )
         return states
 
-    def __call__(self, u: Array, model: str) -> tuple[Array, Array]:
+    def __call__(self, u: Array, model: str, faded: bool = False) -> tuple[Array, Array]:
         """ln L and ln prior, as the sampler wants them."""
-        states = self.fit(u, model)
+        states = self.fit(u, model, faded=faded)
         return states["ln_l"], states["ln_prior"]
 
     def peak(self, u: Array, model: str, stiffness: float = np.inf) -> Array:

@@ -11,11 +11,11 @@ from emrilab.likelihood.chart import ALPHA, COORDINATES, DISCRETE, TWIST
 from emrilab.likelihood.long_chart import FINE, INTRINSIC, ROUGH, complete, locate, orient, piece_at
 from emrilab.likelihood.long_lines import COMBS, HARMONICS, f4, heard, squared
 from emrilab.likelihood.lookup import align, between, phasor, sidebands
-from emrilab.likelihood.plunge import Samples, cut_time, echo, gather, last_stretch, step_terms
+from emrilab.likelihood.plunge import Samples, cut_time, echo, gather, last_stretch, silence, step_terms
 
 UNIT = 10 * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS  # of strain, so that it fits single precision
 EXPECTED_SNR = 30.0  # the search weighs the data for a source at least as loud as this
-_APART = 6e-4  # the nodal rate times the arm, beyond which the five lines of a comb differ in their response
+_APART = 3e-4  # the nodal rate times the arm, beyond which a bright comb's lines need their own responses
 _PATTERN = 0.3  # the mean square response of A and E together to one polarization
 
 
@@ -99,13 +99,13 @@ def statistic(
 
 @vector_kernel
 def _correlate(
-    orbit: Any, state: Any, model: Array, table: Table, samples: Samples, exact: bool,
+    orbit: Any, state: Any, model: Array, table: Table, samples: Samples, exact: bool, abrupt: bool,
     work: Any, ending: Any, sums: Array,
 ) -> bool:  # fmt: skip
     """Fill `sums` with each line's `_products` over its life. True if `ending` holds a plunge."""
     g, x, y = table.geometry[0], state.axes[0, 0], state.axes[0, 1]
     cut, then, doppler = cut_time(orbit, g, x, y, samples.dt)
-    ends = exact and cut < samples.wide.shape[1] * samples.dt
+    ends = abrupt and cut < samples.wide.shape[1] * samples.dt
     if ends:  # the column after the whole segments holds the lines at the cut
         whole = gather(samples, table.each, cut, ending)
         lines.follow(orbit, g, x, y, whole, True, work)
@@ -117,11 +117,14 @@ def _correlate(
     lines.amplitudes(model, g, table.gain, table.spacing, count, work)
     if ends:
         echo(samples, g, whole, work, ending)
-    sums[:], apart = 0, exact and work.speed[2, count - 1] * g.arm > _APART
+    sums[:], spacing = 0, work.speed[2, count - 1] * g.arm
     for comb in range(COMBS):
         sounding = 0  # a high harmonic falls silent as the orbit rounds
         for k in range(count):
             sounding += work.e[k] >= model[comb, -1]
+        apart = exact and spacing > _APART * (
+            1 if 1 <= comb <= 3 else 2
+        )  # harmonics 2 to 4 are the bright ones
         for m in range(-2, 3 if sounding else -2):
             if m == -2 or apart:
                 lines.respond(comb, m if apart else 0, g, sounding, work)
@@ -130,6 +133,8 @@ def _correlate(
             own[0], own[1], own[2], own[3], own[4] = _products(
                 table.transforms, table.gain, 0, min(sounding, whole), work
             )
+            if exact and 0 < sounding < whole:
+                silence(comb, m, sounding - 1, model[comb, -1], samples, table.each, table.gain, work, own)
             if sounding > whole:
                 plus, cross = last_stretch(comb, m, whole, work, ending)
                 part = ((cut - g.t[whole]) / g.span + 0.5) * table.gain[work.place[whole]]
@@ -172,11 +177,12 @@ def _same_orbit(u: Array, v: Array) -> bool:
 @vector_kernel
 def fit(
     points: Array, bounds: Array, model: Array, table: Table, samples: Samples, window: Array,
-    exact: bool, nearest: float, furthest: float, peak: bool, stiffness: float,
+    exact: bool, abrupt: bool, nearest: float, furthest: float, peak: bool, stiffness: float,
     states: Array, records: Any,
 ) -> None:  # fmt: skip
-    """Fill in the states. With `exact` the plunge is summed sample by sample, and otherwise faded.
+    """Fill in the states.
 
+    exact, abrupt: whether the table's segments overlap, and whether the plunge is summed sample by sample
     window: the start and stop of the data's window, and the length of its slopes
     """
     _, orbit, work, ending = records
@@ -195,7 +201,7 @@ def fit(
             if not inside:
                 continue
             orient(u, 0.0, state)
-            ends = _correlate(orbit, state, model, table, samples, exact, work, ending, sums)
+            ends = _correlate(orbit, state, model, table, samples, exact, abrupt, work, ending, sums)
         complete(u, orbit, state)
         norm = _combine(u, state, sums, 1, weights, matches)
         state.ln_l = -np.inf

@@ -122,6 +122,24 @@ def last_stretch(comb: int, m: int, k: int, work: Any, ending: Any) -> tuple[com
 
 
 @vector_kernel
+def silence(
+    comb: int, m: int, k: int, least: float, samples: Samples, each: int, gain: Array, work: Any, sums: Array
+) -> None:  # fmt: skip
+    """Correct a line's `sums` for a dead stop where e falls to `least`, within the triangle of segment k."""
+    lived, middle = (work.e[k] - least) / (work.e[k] - work.e[k + 1]), (k + 0.5) * each - 0.5
+    turns, A, E = of_line(comb, m, work.speed, k) * f4(samples.narrow_step), np.complex64(0), np.complex64(0)
+    for i in range(int(middle) + 1, int(middle) + 1 + each):
+        x = (i - middle) / each
+        z = scaled(turn(turns * f4(i - middle)), f4((x < lived) + x - 1))
+        A, E = A + z * samples.narrow[0, i].conjugate(), E + z * samples.narrow[1, i].conjugate()
+    phase, weight = complex(work.turn[0, k], work.turn[1, k]), (lived - 0.5) * gain[work.place[k]]
+    for p in range(2):
+        sums[p] += (heard(work, p, k) * A + heard(work, 2 + p, k) * E) * phase
+        sums[2 + p] += weight * work.gram[p, k]
+    sums[4] += weight * complex(work.gram[2, k], work.gram[3, k])
+
+
+@vector_kernel
 def _step_norm(samples: Samples, ending: Any) -> float:
     """What the cut adds to ⟨h, h⟩: the lines beat against each other, and each spreads to other frequencies."""
     f, b, total = ending.f, ending.sum, 0.0
