@@ -46,7 +46,8 @@ class Timer(dict):
         start = cpu()
         result = call()
         self[name] = (cpu() - start) / count
-        print(name, f"{self[name]:.3g}", getattr(result, "converged", ""), file=sys.stderr, flush=True)
+        converged = np.all(result.converged) if hasattr(result, "converged") else ""
+        print(name, f"{self[name]:.3g}", converged, file=sys.stderr, flush=True)
         return result
 
     def command(self, *words):
