@@ -118,7 +118,7 @@ def full(case, timed, _):
     }
     priors |= {"phi_K": (0, 0.2)} | dict.fromkeys(("Phi0", "gamma0", "alpha0"), "isotropic")
     found = timed("locate", lambda: el.locate(data, MODEL, priors, ["M", "mu", "a"]))
-    timed("analyse_full", lambda: el.analyse_full(data, MODEL, found, priors, seed=1, retries=0))
+    timed("analyse_full", lambda: el.analyse_full(data, MODEL, found, priors, seed=1))
 
 
 def blind(case, timed, folder):

@@ -84,7 +84,7 @@ def converge(
 ) -> tuple[Array, LeastSquares, Array]:  # fmt: skip
     """Add terms, and points from `xi`, until the value at each point is predicted well by the others."""
     values, powers = [value_at(i) for i in range(fewest)], powers_up_to(2, xi.shape[1])
-    most = min(MAX_TERMS, MAX_NUMBERS // (2 * len(values[0])), len(xi) // 2 - 2)
+    most = min(MAX_TERMS, MAX_NUMBERS // max(2 * len(values[0]), 1), len(xi) // 2 - 2)
     previous, first_bad = np.inf, 0
     while len(powers) <= most and powers.max() <= _MAX_DEGREE:
         values += [value_at(i) for i in range(len(values), 2 * len(powers) + 4)]
