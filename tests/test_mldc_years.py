@@ -99,6 +99,25 @@ def test_fast_follows_exact_through_the_plunge(mass_class, model, days, snr):
     assert np.ptp(states["ln_l"][:10] - exact) < 0.2
 
 
+@pytest.mark.parametrize(("mass_class", "days"), [("medium", 150), ("low", 60), ("high", 400)])
+def test_near_follows_the_whole_sum_and_leaves_distant_orbits_to_it(mass_class, days):
+    like, u, states = about_the_peak(mass_class, "ak", days)
+    u = chart.at_peak(u, states, like.chart.population.distance)
+    near = like.near(u, "ak")
+    for faded in (False, True):
+        error = near(u, "ak", faded)[0] - like(u, "ak", faded)[0]
+        assert np.abs(error).max() < 0.03 and np.mean(error != 0) > 0.9
+
+    # Ever further off in each orbital coordinate, so through every way of leaving the reference.
+    steps = np.geomspace(1e-8, 1e-2, 40)[:, None, None] * np.eye(ORBITAL, chart.COORDINATES)
+    far = u[0] * (1 + np.r_[steps, -steps].reshape(-1, chart.COORDINATES))
+    whole, quick = (one.fit(far, "ak", stiffness=0)["ln_l"] for one in (like, near))
+    np.testing.assert_allclose(quick, whole, atol=0.03 + 0.002 * np.ptp(whole[np.isfinite(whole)]))
+    high = whole > whole.max() - 20
+    np.testing.assert_allclose(quick[high], whole[high], atol=0.05)
+    assert np.sum(quick == whole) > 20 < np.sum(quick != whole)
+
+
 def test_lines_that_cross_at_the_plunge_make_no_spike():
     """At some inclination, a line without γ meets one with it just there. In silence, ln L is −⟨h, h⟩/2."""
     like, u, states = about_the_peak("high", "ak", 150)

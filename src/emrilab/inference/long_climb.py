@@ -125,11 +125,11 @@ class Climb:
 
     def polish(self, u: Array, model: str) -> Walkers:
         """Cool an ensemble on the exact likelihood until it stops gaining. The first walker is the best seen."""
-        peak = partial(self.like.peak, model=model, stiffness=_FIRM)
-        walkers = Walkers.ranked(u[: _WALKERS // 2], peak(u[: _WALKERS // 2]))
+        walkers = Walkers.ranked(u[: _WALKERS // 2], self.like.peak(u[: _WALKERS // 2], model, _FIRM))
         best, cold = Walkers(walkers.u[:1], walkers.value[:1]), 0.5
         for _ in range(20):
             cold *= 2
+            peak = partial(self.like.near(walkers.u, model).peak, model=model, stiffness=_FIRM)
             walkers = self._walk(peak, self._doubled(walkers, _WALKERS // 2), np.inf, chart.PHI, cold, 0.5)
             settled = cold * self._tempering(best.value[0]) >= 4 and walkers.value[0] < best.value[0] + 0.3
             best = Walkers(*(x[:1] for x in walkers.joined(best)))

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from emrilab.inference.candidate import Candidate
 from emrilab.inference.peak_chains import PeakChains, ln_evidence
-from emrilab.inference.rivals import WORTH_SAMPLING, confined, rival_peaks
+from emrilab.inference.rivals import WORTH_SAMPLING, rival_peaks
 from emrilab.inference.runs import Run, Settings
 from emrilab.likelihood import chart
 from emrilab.likelihood.long_chart import FINE, sky
@@ -22,9 +22,7 @@ def sample_long(like: LongLikelihood, candidate: Candidate, rng: np.random.Gener
     peaks = rival_peaks(like, candidate, rng)
     ln_z, error = np.array([peak.height - peaks[0].height for peak in peaks]), np.full(len(peaks), np.nan)
     sampled = peaks[: int(np.sum(ln_z > -WORTH_SAMPLING))]
-    each = [
-        PeakChains(like, model, peak, confined(like, model, peak, sampled), rng, plan) for peak in sampled
-    ]
+    each = [PeakChains(like, model, peak, sampled, rng, plan) for peak in sampled]
     chains = np.array([one.run(plan) for one in each])
     if len(each) > 1:
         weighed = np.array([ln_evidence(one.sampler) for one in each])
@@ -32,7 +30,10 @@ def sample_long(like: LongLikelihood, candidate: Candidate, rng: np.random.Gener
     chosen = rng.choice(len(each), chains.shape[1:3], p=softmax(ln_z[: len(each)]))
     u = np.take_along_axis(chains, chosen[None, ..., None], axis=0)[0]
     points = u.reshape(-1, chart.COORDINATES)
-    run = Run.of(u, like.fit(points, model), each[0].sampler, plan, rng, began, by_quarters=False)
+    states = np.empty(len(points), chart.STATE)
+    for i, one in enumerate(each):
+        states[chosen.ravel() == i] = one.like.fit(points[chosen.ravel() == i], model)
+    run = Run.of(u, states, each[0].sampler, plan, rng, began, by_quarters=False)
     rows = []
     for i, peak in enumerate(peaks):
         (n, m), (theta, phi) = chart.LINES[peak.label], sky(peak.walkers.u[0])

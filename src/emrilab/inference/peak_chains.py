@@ -4,6 +4,7 @@ They take random steps, and also fresh draws from a mixture that imitates the po
 draws are accepted, where a random walk in 14 dimensions needs a hundred steps to forget its start.
 """
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from emrilab.constants import Array
 from emrilab.inference.mixture import fitted
 from emrilab.inference.plunge_map import SMOOTH, PlungeMap
 from emrilab.inference.ptmcmc import PTMCMC
-from emrilab.inference.rivals import Peak, Target
+from emrilab.inference.rivals import Peak, elsewhere
 from emrilab.inference.runs import BLOCK, Settings
 from emrilab.inference.steering import SPACINGS, Steering
 from emrilab.likelihood import chart
@@ -29,35 +30,27 @@ class PeakChains:
     """Burnt in when made: in the chart itself, then in the `PlungeMap` that this gives, and then in a second.
 
     The plunge is faded until the last, or walkers that start on a spike would never learn how far it can move.
+    They keep to their own part of the sky, among all the `sampled` peaks.
     """
 
     def __init__(
-        self, like: LongLikelihood, model: str, peak: Peak, target: Target, rng: np.random.Generator, plan: Settings
+        self, like: LongLikelihood, model: str, peak: Peak, sampled: Sequence[Peak], rng: np.random.Generator,
+        plan: Settings,
     ) -> None:  # fmt: skip
-        self.target, blocks = target, max(plan.burn_in // (3 * BLOCK), 1)
-        chains = _start(like, model, peak, partial(target, faded=True), rng, plan)
+        self.like, self.model, self.peak, self.sampled = (
+            like.near(peak.walkers.u, model),
+            model,
+            peak,
+            sampled,
+        )
+        self.sampler, blocks = self._start(rng, plan), max(plan.burn_in // (3 * BLOCK), 1)
         for _ in range(blocks):
-            u = chains.run(BLOCK)[::5].reshape(-1, chart.COORDINATES)
-            chains.adapt()
-        if not np.isfinite(chains.ln_l).all():
+            u = self.sampler.run(BLOCK)[::5].reshape(-1, chart.COORDINATES)
+            self.sampler.adapt()
+        if not np.isfinite(self.sampler.ln_l).all():
             raise InputError("priors: the peak of the likelihood lies outside them")
-        walkers, self.sampler = list(chains.u), chains
-        for faded in (True, False):
-            u = u[_central(u, u)]
-            self.unfold, calls = (
-                PlungeMap(like, model, u, np.add(*target(u, True)), faded),
-                self.sampler.calls,
-            )
-            v, start = self.unfold.inverse(u), np.array([self.unfold.inverse(rung) for rung in walkers])
-            self.sampler = PTMCMC(
-                partial(self._mapped, faded=faded), start, chains.betas, rng, True, _EVOLUTION
-            )
-            self.sampler.calls += calls
-            for block in range(blocks):
-                imitate(self.sampler, v, _COMPONENTS if block else 1)
-                v = np.r_[v[len(v) // 2 :], self.sampler.run(BLOCK).reshape(-1, SMOOTH)]
-            u, walkers = self.unfold(v[:: 1 + len(v) // 2000])[0], [self.unfold(x)[0] for x in self.sampler.u]
-        imitate(self.sampler, v, _COMPONENTS)
+        u, walkers = self._burn_in_map(u, self.sampler.u, blocks, faded=True)
+        self._burn_in_map(u, walkers, blocks, faded=False)
         self.sampler.reset_rates()
 
     def run(self, plan: Settings) -> Array:
@@ -66,29 +59,45 @@ class PeakChains:
             [self.unfold(v)[0] for v in self.sampler.run(plan.steps)[plan.stride - 1 :: plan.stride]]
         )
 
+    def _target(self, u: Array, faded: bool) -> tuple[Array, Array]:
+        ln_l, ln_prior = self.like(u, self.model, faded)
+        return ln_l, np.where(elsewhere(u, self.peak, self.sampled), -np.inf, ln_prior)
+
     def _mapped(self, v: Array, faded: bool) -> tuple[Array, Array]:
         """The Jacobian is tempered with the likelihood, whose spikes it cancels."""
         u, ln_volume = self.unfold(v)
-        ln_l, ln_prior = self.target(u, faded)
+        ln_l, ln_prior = self._target(u, faded)
         return np.where(np.isnan(ln_volume), -np.inf, ln_l + ln_volume), ln_prior
 
+    def _start(self, rng: np.random.Generator, plan: Settings) -> PTMCMC:
+        like, target = self.like, partial(self._target, faded=True)
+        u = self.peak.walkers.u[self.peak.walkers.value > self.peak.height - 12]
+        # At another epoch the same orbit has other coordinates.
+        u = u[(u[:, SMOOTH:] == u[0, SMOOTH:]).all(axis=1)]
+        states = like.fit(u, self.model, peak=True, stiffness=0)
+        u = chart.at_peak(u, states, like.chart.population.distance)
+        inside = u[target(u)[1] > -np.inf]
+        u = inside if len(inside) else u  # from just outside, a walker's first step is into the prior
+        betas = _COOLER ** np.arange(plan.temperatures)
+        start = u[rng.integers(len(u), size=(len(betas), plan.walkers))]
+        chains = PTMCMC(target, start, betas, rng, chart.PERIODIC, _EVOLUTION, discrete=chart.DISCRETE)
+        chains.adapt(Steering(like, u[:1]).shape(np.inf, max(states["snr"][0], 5), SMOOTH))
+        return chains
 
-def _start(
-    like: LongLikelihood, model: str, peak: Peak, target: Target, rng: np.random.Generator, plan: Settings
-) -> PTMCMC:
-    u = peak.walkers.u[peak.walkers.value > peak.height - 12]
-    u = u[
-        (u[:, SMOOTH:] == u[0, SMOOTH:]).all(axis=1)
-    ]  # at another epoch the same orbit has other coordinates
-    states = like.fit(u, model, peak=True, stiffness=0)
-    u = chart.at_peak(u, states, like.chart.population.distance)
-    inside = u[target(u)[1] > -np.inf]
-    u = inside if len(inside) else u  # from just outside, a walker's first step is into the prior
-    betas = _COOLER ** np.arange(plan.temperatures)
-    start = u[rng.integers(len(u), size=(len(betas), plan.walkers))]
-    chains = PTMCMC(target, start, betas, rng, chart.PERIODIC, _EVOLUTION, discrete=chart.DISCRETE)
-    chains.adapt(Steering(like, u[:1]).shape(np.inf, max(states["snr"][0], 5), SMOOTH))
-    return chains
+    def _burn_in_map(self, u: Array, walkers: Array, blocks: int, faded: bool) -> tuple[Array, Array]:
+        """Carry on in a map made from the samples u. New samples, and the walkers, as points of the chart."""
+        old, u = self.sampler, u[_central(u, u)]
+        ln_p = np.add(*self._target(u, True))
+        self.like = self.like.near(u[np.argsort(-ln_p)], self.model)
+        self.unfold = PlungeMap(self.like, self.model, u, ln_p, faded)
+        v, start = self.unfold.inverse(u), np.array([self.unfold.inverse(rung) for rung in walkers])
+        self.sampler = PTMCMC(partial(self._mapped, faded=faded), start, old.betas, old.rng, True, _EVOLUTION)
+        self.sampler.calls += old.calls
+        imitate(self.sampler, v, 1)
+        for _ in range(blocks):
+            v = np.r_[v[len(v) // 2 :], self.sampler.run(BLOCK).reshape(-1, SMOOTH)]
+            imitate(self.sampler, v, _COMPONENTS)
+        return self.unfold(v[:: 1 + len(v) // 2000])[0], np.array([self.unfold(x)[0] for x in self.sampler.u])
 
 
 def _central(u: Array, samples: Array) -> Array:

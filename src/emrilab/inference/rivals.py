@@ -5,7 +5,7 @@ inclination makes up the difference. Over a few months the sky has eight images 
 between such peaks.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +22,6 @@ from emrilab.waveforms.lines import spherical_axes
 
 WORTH_SAMPLING = 15.0  # a peak further below the highest, in ln L, is weighed by its height alone
 _SAME_SKY = 0.5  # radians
-
-Target = Callable[..., tuple[Array, Array]]
 
 
 class Peak(NamedTuple):
@@ -81,14 +79,7 @@ def _images(like: LongLikelihood, point: Array) -> Array:
     return Steering(like, np.tile(point, (len(places), 1))).seen_from(places, np.inf)
 
 
-def confined(like: LongLikelihood, model: str, peak: Peak, sampled: Sequence[Peak]) -> Target:
-    """ln L and ln prior in the part of the sky that is nearer to this peak than to another with its label."""
-    others = np.array([one.sight for one in sampled if one.label == peak.label and one is not peak]).reshape(
-        -1, 3
-    )
-
-    def target(u: Array, faded: bool = False) -> tuple[Array, Array]:
-        ln_l, ln_prior = like(u, model, faded)
-        return ln_l, np.where((_sight(u) @ (others - peak.sight).T > 0).any(axis=1), -np.inf, ln_prior)
-
-    return target
+def elsewhere(u: Array, peak: Peak, sampled: Sequence[Peak]) -> Array:
+    """Which points lie nearer on the sky to another peak with this one's label."""
+    others = [one.sight for one in sampled if one.label == peak.label and one is not peak]
+    return (_sight(u) @ (np.reshape(others, (-1, 3)) - peak.sight).T > 0).any(axis=1)

@@ -19,8 +19,9 @@ from emrilab.data.series import Data
 from emrilab.detectors.low_frequency import transfer_function
 from emrilab.likelihood import chart, long_lines, long_sums
 from emrilab.likelihood.long_chart import LongChart, scratch
-from emrilab.likelihood.long_lines import WORK
-from emrilab.likelihood.long_sums import UNIT, Table
+from emrilab.likelihood.long_lines import WORK, Table
+from emrilab.likelihood.long_near import NOWHERE, heterodyned
+from emrilab.likelihood.long_sums import UNIT
 from emrilab.likelihood.lookup import short_transforms, two_channels
 from emrilab.likelihood.plunge import ENDING, Samples, memory
 from emrilab.likelihood.population import YEAR, Plunging
@@ -60,6 +61,7 @@ class LongLikelihood:
 
     def __init__(self, product: InnerProduct, population: Plunging, threads: int = 1) -> None:
         self.product, self.threads, self.white = product, threads, product.data
+        self._near = NOWHERE
         self.chart = LongChart(population, product.samples * product.dt)
         if product.band[1] < 0.5 * self.chart.top:
             raise InputError(
@@ -75,9 +77,16 @@ class LongLikelihood:
     def without(self, spectra: Array) -> Self:
         """The same likelihood, for the data less these whitened spectra."""
         other = copy(self)
-        other.white = self.white - spectra
+        other.white, other._near = self.white - spectra, NOWHERE
         for name in ("rough", "fine"):
             other.__dict__.pop(name, None)
+        return other
+
+    def near(self, points: Array, model: str) -> Self:
+        """The same likelihood, but far quicker among these points. The first should be near the peak."""
+        near = heterodyned(points, self.chart, long_lines.harmonics(model), self.fine[0])
+        other = copy(self)
+        other._near = near
         return other
 
     def gain(self, f: Array) -> Array:
@@ -184,8 +193,9 @@ class LongLikelihood:
         u, states, exact = np.ascontiguousarray(u), np.empty(len(u), chart.STATE), model != "smooth"
         w, harmonics = self.product.window, long_lines.harmonics(model, *(() if exact else SEARCHED))
         given = (
-            self.chart.bounds, harmonics, *(self.fine if exact else self.rough), np.array([w.start, w.stop, w.slope]),
-            exact, exact and not faded, *self.chart.population.distance, peak, float(stiffness),
+            self.chart.bounds, harmonics, *((*self.fine, self._near) if exact else (*self.rough, NOWHERE)),
+            np.array([w.start, w.stop, w.slope]), exact, exact and not faded, *self.chart.population.distance,
+            peak, float(stiffness),
         )  # fmt: skip
         share(
             lambda part: long_sums.fit(u[part], *given, states[part], scratch(WORK, ENDING)),

@@ -8,7 +8,7 @@ overlap, and works on many segments at once.
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
@@ -30,10 +30,11 @@ f4 = np.float32
 
 # Arm i runs from corner i to the next. Places are in light seconds, and corners are about the centre.
 # `weight` is ∫ window² dt. `mixing` takes X, Y, Z to A, E, and `arm` is the nominal length.
+# The `count` columns may be only some of the segments, and `segment` says which.
 GEOMETRY = np.dtype(
     [(name, float) for name in ("span", "arm", "radius", "rate", "kappa")]
     + [("count", int), ("t", float, SEGMENTS), ("centre", float, (2, SEGMENTS)), ("mixing", f4, (2, 3))]
-    + [("weight", f4, SEGMENTS), ("length", f4, (3, SEGMENTS))]
+    + [("segment", int, SEGMENTS), ("weight", f4, SEGMENTS), ("length", f4, (3, SEGMENTS))]
     + [(name, f4, (3, 3, SEGMENTS)) for name in ("corner", "direction")]
 )
 # `phase` and `speed` hold Φ, 2γ and α in turns and Hz, and `chirp` their second derivatives. By arm or
@@ -47,6 +48,16 @@ WORK = np.dtype(
 )
 
 
+class Table(NamedTuple):
+    """Short transforms of the weighted data, with their `spacing` in Hz and the weight `gain` at each frequency."""
+
+    transforms: Array
+    gain: Array
+    spacing: float
+    each: int  # samples in a segment
+    geometry: Array
+
+
 def geometry(detector: Detector, t: Array, weight: Array) -> Array:
     """The GEOMETRY of evenly spaced segments with these middles and weights, as an array of one record."""
     c, record, live = detector.constellation, np.zeros(1, GEOMETRY), slice(len(t))
@@ -57,11 +68,27 @@ def geometry(detector: Detector, t: Array, weight: Array) -> Array:
     g["span"], g["count"], g["mixing"] = t[1] - t[0], len(t), detector.weights("AE")
     g["arm"], g["radius"], g["rate"], g["kappa"] = c.arm, c.radius, c.rate, c.kappa
     for name, values in (
-        ("t", t), ("weight", weight), ("centre", centre[:, :2]), ("length", length[..., 0]),
-        ("corner", corners), ("direction", arms / length),
+        ("t", t), ("segment", np.arange(len(t))), ("weight", weight), ("centre", centre[:, :2]),
+        ("length", length[..., 0]), ("corner", corners), ("direction", arms / length),
     ):  # fmt: skip
         g[name][..., live] = np.moveaxis(values, 0, -1)
     return record
+
+
+def columns(record: Array, segments: Array) -> Array:
+    """The GEOMETRY of just these segments."""
+    kept = record.copy()
+    for name in GEOMETRY.names or ():
+        if GEOMETRY[name].shape[-1:] == (SEGMENTS,):
+            kept[name][..., : len(segments)] = record[name][..., segments]
+    kept["count"] = len(segments)
+    return kept
+
+
+@formula
+def skipped(g: Any) -> int:
+    """How many segments have no column."""
+    return g.segment[g.count - 1] + 1 - g.count
 
 
 @cache
@@ -144,6 +171,15 @@ def amplitudes(model: Array, g: Any, gain: Array, spacing: float, count: int, wo
             work.power[comb, k] = work.amplitude[comb, k] ** 2 * gain[work.place[k]] * g.weight[k]
             total += work.power[comb, k]
     return float(total)
+
+
+@formula
+def sounding(least: float, count: int, work: Any) -> int:
+    """In how many of the first columns e is at least this: a high harmonic falls silent as the orbit rounds."""
+    total = 0
+    for k in range(count):
+        total += work.e[k] >= least
+    return total
 
 
 @formula

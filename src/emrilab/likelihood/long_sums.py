@@ -1,6 +1,6 @@
 """The sums over years of segments: the coherent likelihood, and the search's statistic."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from emrilab.kernels import formula, vector_kernel
 from emrilab.likelihood import long_lines as lines
 from emrilab.likelihood.chart import ALPHA, COORDINATES, DISCRETE, TWIST
 from emrilab.likelihood.long_chart import FINE, INTRINSIC, ROUGH, complete, locate, orient, piece_at
-from emrilab.likelihood.long_lines import COMBS, HARMONICS, f4, heard, squared
+from emrilab.likelihood.long_lines import COMBS, HARMONICS, Table, f4, heard, squared
+from emrilab.likelihood.long_near import Near, covers, products
 from emrilab.likelihood.lookup import align, between, phasor, sidebands
 from emrilab.likelihood.plunge import Samples, cut_time, echo, gather, last_stretch, silence, step_terms
 
@@ -17,16 +18,6 @@ UNIT = 10 * SOLAR_MASS_SECONDS / GIGAPARSEC_SECONDS  # of strain, so that it fit
 EXPECTED_SNR = 30.0  # the search weighs the data for a source at least as loud as this
 _APART = 3e-4  # the nodal rate times the arm, beyond which a bright comb's lines need their own responses
 _PATTERN = 0.3  # the mean square response of A and E together to one polarization
-
-
-class Table(NamedTuple):
-    """Short transforms of the weighted data, with their `spacing` in Hz and the weight `gain` at each frequency."""
-
-    transforms: Array
-    gain: Array
-    spacing: float
-    each: int  # samples in a segment
-    geometry: Array
 
 
 @formula
@@ -49,7 +40,7 @@ def _products(transforms: Array, gain: Array, start: int, stop: int, work: Any) 
 @formula
 def fading(orbit: Any, g: Any, x: float, y: float, work: Any, overlapping: bool = False) -> int:
     """Follow the orbit to its end, and scale the last segment by the part of it before the plunge."""
-    lived = (orbit.plunge - g.t[0]) / g.span + 0.5
+    lived = (orbit.plunge - g.t[0]) / g.span + 0.5 - lines.skipped(g)
     count = max(min(int(lived) + 1, g.count), 1)
     lines.follow(orbit, g, x, y, count, overlapping, work)
     work.strength[count - 1] *= min(max(lived - count + 1, 1e-3), 1.0)
@@ -99,15 +90,17 @@ def statistic(
 
 @vector_kernel
 def _correlate(
-    orbit: Any, state: Any, model: Array, table: Table, samples: Samples, exact: bool, abrupt: bool,
+    orbit: Any, state: Any, model: Array, table: Table, samples: Samples, near: Near, exact: bool, abrupt: bool,
     work: Any, ending: Any, sums: Array,
 ) -> bool:  # fmt: skip
     """Fill `sums` with each line's `_products` over its life. True if `ending` holds a plunge."""
-    g, x, y = table.geometry[0], state.axes[0, 0], state.axes[0, 1]
+    x, y = state.axes[0, 0], state.axes[0, 1]
+    close = covers(near, orbit, x, y, model, work)
+    g = (near.geometry if close else table.geometry)[0]
     cut, then, doppler = cut_time(orbit, g, x, y, samples.dt)
     ends = abrupt and cut < samples.wide.shape[1] * samples.dt
     if ends:  # the column after the whole segments holds the lines at the cut
-        whole = gather(samples, table.each, cut, ending)
+        whole = gather(samples, table.each, cut, ending) - lines.skipped(g)
         lines.follow(orbit, g, x, y, whole, True, work)
         lines.sample(orbit, piece_at(orbit, then, orbit.first), then, doppler, 0.0, whole, work)
         count, ending.line[:], ending.wave[:], ending.f[:] = whole + 1, 0, 0, 1.0
@@ -119,22 +112,21 @@ def _correlate(
         echo(samples, g, whole, work, ending)
     sums[:], spacing = 0, work.speed[2, count - 1] * g.arm
     for comb in range(COMBS):
-        sounding = 0  # a high harmonic falls silent as the orbit rounds
-        for k in range(count):
-            sounding += work.e[k] >= model[comb, -1]
-        apart = exact and spacing > _APART * (
-            1 if 1 <= comb <= 3 else 2
-        )  # harmonics 2 to 4 are the bright ones
+        sounding, bright = lines.sounding(model[comb, -1], count, work), 1 <= comb <= 3
+        apart = exact and spacing > _APART * (1 if bright else 2)
         for m in range(-2, 3 if sounding else -2):
             if m == -2 or apart:
                 lines.respond(comb, m if apart else 0, g, sounding, work)
             lines.tune(comb, m, table.spacing, len(table.gain), sounding, work)
-            own = sums[5 * comb + m + 2]
-            own[0], own[1], own[2], own[3], own[4] = _products(
-                table.transforms, table.gain, 0, min(sounding, whole), work
+            line, stop = 5 * comb + m + 2, min(sounding, whole)
+            own = sums[line]
+            own[0], own[1], own[2], own[3], own[4] = (
+                products(near.folded, line, stop, work)
+                if close
+                else _products(table.transforms, table.gain, 0, stop, work)
             )
             if exact and 0 < sounding < whole:
-                silence(comb, m, sounding - 1, model[comb, -1], samples, table.each, table.gain, work, own)
+                silence(comb, m, sounding - 1, model[comb, -1], samples, table, g, work, own)
             if sounding > whole:
                 plus, cross = last_stretch(comb, m, whole, work, ending)
                 part = ((cut - g.t[whole]) / g.span + 0.5) * table.gain[work.place[whole]]
@@ -176,7 +168,7 @@ def _same_orbit(u: Array, v: Array) -> bool:
 
 @vector_kernel
 def fit(
-    points: Array, bounds: Array, model: Array, table: Table, samples: Samples, window: Array,
+    points: Array, bounds: Array, model: Array, table: Table, samples: Samples, near: Near, window: Array,
     exact: bool, abrupt: bool, nearest: float, furthest: float, peak: bool, stiffness: float,
     states: Array, records: Any,
 ) -> None:  # fmt: skip
@@ -201,7 +193,7 @@ def fit(
             if not inside:
                 continue
             orient(u, 0.0, state)
-            ends = _correlate(orbit, state, model, table, samples, exact, abrupt, work, ending, sums)
+            ends = _correlate(orbit, state, model, table, samples, near, exact, abrupt, work, ending, sums)
         complete(u, orbit, state)
         norm = _combine(u, state, sums, 1, weights, matches)
         state.ln_l = -np.inf

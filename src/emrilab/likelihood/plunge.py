@@ -15,6 +15,7 @@ from emrilab.kernels import formula, vector_kernel
 from emrilab.likelihood.long_lines import (
     COMBS,
     SEGMENTS,
+    Table,
     f4,
     heard,
     of_line,
@@ -33,7 +34,7 @@ _ECHO, _BINS = 480.0, 11  # seconds about the cut that hold the response to a st
 # frequency, its `wave` before the response, and its amplitude by channel and polarization. `echo` holds
 # the response by frequency, channel and polarization, and `heard` the data's spectrum. The rest is scratch.
 ENDING = np.dtype([
-    ("cut", float), ("count", int), ("whole", int), ("lag", f4, SEGMENTS), ("data", f4, (4, SEGMENTS)),
+    ("cut", float), ("count", int), ("lag", f4, SEGMENTS), ("data", f4, (4, SEGMENTS)),
     ("f", float, _LINES), ("wave", complex, _LINES), ("line", complex, (_LINES, 4)), ("sum", float, (10, _LINES)),
     ("echo", complex, (_BINS, 4)), ("heard", complex, (_BINS, 2)), ("spectra", complex, 4),
 ])  # fmt: skip
@@ -97,7 +98,7 @@ def gather(samples: Samples, each: int, cut: float, ending: Any) -> int:
         for c in range(2):
             ending.data[2 * c, j], ending.data[2 * c + 1, j] = samples.wide[c, i] * fade, 0
         j += 1
-    ending.cut, ending.count, ending.whole = cut, j, whole
+    ending.cut, ending.count = cut, j
     return whole
 
 
@@ -123,10 +124,11 @@ def last_stretch(comb: int, m: int, k: int, work: Any, ending: Any) -> tuple[com
 
 @vector_kernel
 def silence(
-    comb: int, m: int, k: int, least: float, samples: Samples, each: int, gain: Array, work: Any, sums: Array
+    comb: int, m: int, k: int, least: float, samples: Samples, table: Table, g: Any, work: Any, sums: Array
 ) -> None:  # fmt: skip
-    """Correct a line's `sums` for a dead stop where e falls to `least`, within the triangle of segment k."""
-    lived, middle = (work.e[k] - least) / (work.e[k] - work.e[k + 1]), (k + 0.5) * each - 0.5
+    """Correct a line's `sums` for a dead stop where e falls to `least`, within the triangle of column k."""
+    each, gain = table.each, table.gain
+    lived, middle = (work.e[k] - least) / (work.e[k] - work.e[k + 1]), (g.segment[k] + 0.5) * each - 0.5
     turns, A, E = of_line(comb, m, work.speed, k) * f4(samples.narrow_step), np.complex64(0), np.complex64(0)
     for i in range(int(middle) + 1, int(middle) + 1 + each):
         x = (i - middle) / each
