@@ -128,11 +128,7 @@ def _correlate(
             if exact and 0 < sounding < whole:
                 silence(comb, m, sounding - 1, model[comb, -1], samples, table, g, work, own)
             if sounding > whole:
-                plus, cross = last_stretch(comb, m, whole, work, ending)
-                part = ((cut - g.t[whole]) / g.span + 0.5) * table.gain[work.place[whole]]
-                own[0], own[1] = own[0] + plus, own[1] + cross
-                own[2], own[3] = own[2] + part * work.gram[0, whole], own[3] + part * work.gram[1, whole]
-                own[4] += part * complex(work.gram[2, whole], work.gram[3, whole])
+                last_stretch(comb, m, whole, table, g, work, ending, own)
     return ends
 
 

@@ -103,23 +103,39 @@ def gather(samples: Samples, each: int, cut: float, ending: Any) -> int:
 
 
 @vector_kernel
-def last_stretch(comb: int, m: int, k: int, work: Any, ending: Any) -> tuple[complex, complex]:
-    """Note line m′ of a comb at the cut, which column k holds, and return its products with those samples."""
+def last_stretch(
+    comb: int, m: int, k: int, table: Table, g: Any, work: Any, ending: Any, sums: Array
+) -> None:
+    """Note line m′ of a comb at the cut, which column k holds, and add those samples to its `sums`.
+
+    The detector turns by a degree a day, so its response goes on as it did from the column before.
+    """
     f, bend = of_line(comb, m, work.speed, k), of_line(comb, m, work.chirp, k) * f4(0.5)
-    line, a, b, c, d = 5 * comb + m + 2, f4(0), f4(0), f4(0), f4(0)
+    zero: Any = np.complex64(0)
+    A = E = early_A = early_E = zero
     for j in range(ending.count):
-        z = turn(ending.lag[j] * (f + bend * ending.lag[j]))
-        A, E = (
-            z * complex(ending.data[0, j], ending.data[1, j]),
-            z * complex(ending.data[2, j], ending.data[3, j]),
-        )
-        a, b, c, d = a + A.real, b + A.imag, c + E.real, d + E.imag
-    ending.f[line], own = f, ending.line[line]
-    phase = complex(work.turn[0, k], work.turn[1, k])
-    ending.wave[line] = work.amplitude[comb, k] * phase
-    for part in range(4):
-        own[part] = heard(work, part, k) * phase
-    return own[0] * complex(a, b) + own[2] * complex(c, d), own[1] * complex(a, b) + own[3] * complex(c, d)
+        lag, data = ending.lag[j], ending.data
+        z = turn(lag * (f + bend * lag))
+        a, e = z * complex(data[0, j], data[1, j]), z * complex(data[2, j], data[3, j])
+        A, E, early_A, early_E = A + a, E + e, early_A + scaled(a, lag), early_E + scaled(e, lag)
+    line, before, past = 5 * comb + m + 2, max(k - 1, 0), (ending.cut - g.t[k]) / g.span
+    phase, own = complex(work.turn[0, k], work.turn[1, k]), ending.line[line]
+    ending.f[line], ending.wave[line] = f, work.amplitude[comb, k] * phase
+    for part, (total, early) in enumerate(((A, early_A), (A, early_A), (E, early_E), (E, early_E))):
+        slope = (heard(work, part, k) - heard(work, part, before)) * phase
+        own[part] = heard(work, part, k) * phase + past * slope
+        sums[part % 2] += own[part] * total + slope * early / g.span
+    # The stretch's length and its moment about column k, in segments: it fades in from the column before.
+    length, moment, gain = past + 1 / 2, past**2 / 2 - 1 / 6, table.gain[work.place[k]]
+    _add_norms(gain * (length + moment), k, work, sums)
+    _add_norms(-gain * moment, before, work, sums)
+
+
+@formula
+def _add_norms(weight: float, k: int, work: Any, sums: Array) -> None:
+    sums[2] += weight * work.gram[0, k]
+    sums[3] += weight * work.gram[1, k]
+    sums[4] += weight * complex(work.gram[2, k], work.gram[3, k])
 
 
 @vector_kernel
@@ -127,18 +143,17 @@ def silence(
     comb: int, m: int, k: int, least: float, samples: Samples, table: Table, g: Any, work: Any, sums: Array
 ) -> None:  # fmt: skip
     """Correct a line's `sums` for a dead stop where e falls to `least`, within the triangle of column k."""
-    each, gain = table.each, table.gain
+    each = table.each
     lived, middle = (work.e[k] - least) / (work.e[k] - work.e[k + 1]), (g.segment[k] + 0.5) * each - 0.5
     turns, A, E = of_line(comb, m, work.speed, k) * f4(samples.narrow_step), np.complex64(0), np.complex64(0)
     for i in range(int(middle) + 1, int(middle) + 1 + each):
         x = (i - middle) / each
         z = scaled(turn(turns * f4(i - middle)), f4((x < lived) + x - 1))
         A, E = A + z * samples.narrow[0, i].conjugate(), E + z * samples.narrow[1, i].conjugate()
-    phase, weight = complex(work.turn[0, k], work.turn[1, k]), (lived - 0.5) * gain[work.place[k]]
+    phase = complex(work.turn[0, k], work.turn[1, k])
     for p in range(2):
         sums[p] += (heard(work, p, k) * A + heard(work, 2 + p, k) * E) * phase
-        sums[2 + p] += weight * work.gram[p, k]
-    sums[4] += weight * complex(work.gram[2, k], work.gram[3, k])
+    _add_norms((lived - 0.5) * table.gain[work.place[k]], k, work, sums)
 
 
 @vector_kernel
@@ -170,11 +185,13 @@ def _bins(dt: float) -> int:
 
 @vector_kernel
 def echo(samples: Samples, g: Any, k: int, work: Any, ending: Any) -> None:
-    """Note the response in column k, and the data's spectrum about the cut, at the frequencies of a step."""
+    """Note the response and the data's spectrum at the cut, in column k, at the frequencies of a step."""
     dt, middle, half = samples.dt, int(ending.cut / samples.dt) + 1, int(_ECHO / 2 / samples.dt)
     for j in range(_bins(dt)):
-        f, own = (j + 0.5) / _ECHO, ending.echo[j]
-        own[0], own[1], own[2], own[3] = response_at(f4(f), g, k, work)
+        f, past = (j + 0.5) / _ECHO, (ending.cut - g.t[k]) / g.span
+        now, before = response_at(f4(f), g, k, work), response_at(f4(f), g, max(k - 1, 0), work)
+        for part in range(4):
+            ending.echo[j, part] = now[part] + past * (now[part] - before[part])
         A = E = np.complex64(0)
         for i in range(max(middle - half, 0), min(middle + half, samples.wide.shape[1])):
             lag = i * dt - ending.cut
