@@ -11,10 +11,11 @@ from emrilab.constants import Array
 from emrilab.data.injection import whitened
 from emrilab.data.inner_product import InnerProduct, dot
 from emrilab.detectors.tdi import transfer
+from emrilab.kernels import SINGLE, cos_sin, formula, vector_kernel
 from emrilab.likelihood import heterodyne
 from emrilab.likelihood.exact import Exact
 from emrilab.likelihood.layout import POINTS, Layout, Panels, arrival, brightest
-from emrilab.likelihood.polynomials import Polynomial, cosine_points
+from emrilab.likelihood.polynomials import Polynomial, cosine_points, design
 from emrilab.likelihood.ridge import EXTRINSIC, PHASES, SKY, Ridge, Straightened, Tangent, to_box
 from emrilab.likelihood.tabulation import panel_count
 from emrilab.likelihood.template import Template, View, Viewer
@@ -23,7 +24,8 @@ from emrilab.waveforms.lines import Lines, projections, spherical_axes
 
 _PANEL_SECONDS = 2e6  # a cubic follows the detector's turning over this long
 _REACH = 30.0  # standard deviations from the ridge, at fixed sky, that the polynomials are fitted over
-_CHUNK = 64  # points whose lines fit in the processor's cache
+_CHUNK = 32  # points whose lines fit in the processor's cache
+f4 = np.float32
 
 
 def panels_for(product: InnerProduct) -> Panels:
@@ -57,25 +59,22 @@ class Factored(Exact):
 
         h = whitened(reference, product)
         self.reference_ln_l = dot(product.data, h) - dot(h, h) / 2
-        weights = _fold(product.data - h, product, panels, lines, view, sign) / self._noise
-        self._weights = weights.astype(np.complex64).conj().view(np.float32).ravel()
-        self._quadrature = (
-            np.broadcast_to(panels.quadrature[:, None], (*self._noise.shape, 2)).astype(np.float32).ravel()
-        )
-        self._reference = self._lines(x[None])
+        weights = _fold(product.data - h, product, panels, lines, view, sign).conj() / self._noise.max()
+        self._weights = _by_line(np.stack([weights.real, weights.imag], axis=1), 2)
+        self._quadrature = _by_line(panels.quadrature * (self._noise / self._noise.max()) ** 2, 1)
+        self._reference = np.zeros_like(self._weights)
+        self._gains(x[None], record=True)
 
     def batch(self, points: Array) -> Array:
         """ln L; −∞ at the points that `priors.from_unit` marks as beyond the prior."""
         values, inside = np.full(len(points), -np.inf), np.flatnonzero(points[:, 0] == points[:, 0])
         for start in range(0, len(inside), _CHUNK):
             rows = inside[start : start + _CHUNK]
-            change = self._lines(points[rows]) - self._reference
-            gain = change @ self._weights - (change * change) @ self._quadrature / 2
-            values[rows] = self.reference_ln_l + gain.astype(float)
+            values[rows] = self.reference_ln_l + self._gains(points[rows])
         return values
 
-    def _lines(self, x: Array) -> Array:
-        """The whitened lines over the reference's carriers, as real and imaginary parts by channel, line and time."""
+    def _gains(self, x: Array, record: bool = False) -> Array:
+        """ln L less the reference's. With `record`, the last point becomes the reference."""
         own = {name: np.full(len(x), getattr(self.template.centre, name)) for name in EXTRINSIC}
         own |= {name: x[:, column] for name, column in self._names.items()}
         coordinates = self.ridge.coordinates(x)
@@ -83,21 +82,15 @@ class Factored(Exact):
         lead = (spherical_axes(own["theta_S"], own["phi_S"])[0].T - self._direction) @ self._place
         gain = self._phases(coordinates).reshape(len(x), 3, -1) + lead[:, None] * self._rates
         gain += (np.array([own[name] for name in PHASES]).T - self._initial)[:, :, None]
-        angle = self.index.astype(np.float32) @ (gain % (2 * np.pi)).astype(np.float32)
-        size = self._amplitudes(coordinates).reshape(angle.shape)
-        orbit = np.stack([size * np.cos(angle), size * np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
-
+        turns = gain / (2 * np.pi)
         angles = (own[name] for name in (*SKY, "theta_K", "phi_K"))
-        plus, cross = (
-            (projections(*angles) / own["distance"]).astype(np.complex64)[self.index[:, 2]].T.swapaxes(0, 1)
-        )
-        response = self._response(to_box(x, self.priors, self._sky)).view(np.complex64)
-        response = response.reshape(len(x), 2, *self._noise.shape)
-        lines = (
-            response[:, 0] * (orbit * plus[..., None])[:, None]
-            + response[:, 1] * (orbit * cross[..., None])[:, None]
-        )
-        return lines.view(np.float32).reshape(len(x), -1)
+        return _sum_lines(
+            self.index, (turns - np.rint(turns)).astype(f4),
+            (projections(*angles) / own["distance"]).astype(np.complex64),
+            design(coordinates, self._amplitudes.powers).astype(f4), self._amplitudes.coefficients,
+            design(to_box(x, self.priors, self._sky), self._response.powers).astype(f4), self._response.coefficients,
+            self._weights, self._quadrature, self._reference, record,
+        )  # fmt: skip
 
     def _fit_factors(
         self, x: Array, lines: Lines, viewer: Viewer, view: View, span: Array, tolerance: float
@@ -121,7 +114,7 @@ class Factored(Exact):
         )
         # Amplitudes are in units of the reference's largest and responses make up for it, to suit single precision.
         unit = np.abs(lines.values).max()
-        self._noise = (np.abs(view.white) / (np.abs(view.amplitude) + 1e-300)).transpose(1, 2, 0) + 1e-300
+        self._noise = (np.abs(view.white) / (np.abs(view.amplitude) + 1e-300)).transpose(1, 2, 0)
 
         def orbit(xi: Array) -> Lines:
             reach = np.where(np.arange(len(xi)) < len(self.ridge.soft), 1, _REACH)
@@ -138,7 +131,7 @@ class Factored(Exact):
                 transfer(terms, view.frequency, np.tile(p, (len(self.index), 1)))
                 for p in np.eye(2, dtype=complex)
             ]
-            scaled = np.array(both).transpose(0, 2, 3, 1) * (self._noise * unit * source.distance)
+            scaled = np.array(both).transpose(0, 2, 3, 1) * (self._noise.max() * unit * source.distance)
             return np.ascontiguousarray(scaled).view(float).ravel()
 
         size = np.sqrt((np.abs(view.white) ** 2).sum(axis=1).T * span)
@@ -146,10 +139,11 @@ class Factored(Exact):
         gain = np.abs(response(to_box(x, template.priors, self._sky)).view(complex)).reshape(
             2, *self._noise.shape
         )
+        heard = self._noise / self._noise.max()
         phase_cost = np.sqrt(self.index.T**2 @ size**2).ravel()
-        amplitude_cost = (np.sqrt((gain**2).sum(axis=(0, 1)) * span) / source.distance).ravel()
+        amplitude_cost = (np.sqrt(((gain * heard) ** 2).sum(axis=(0, 1)) * span) / source.distance).ravel()
         response_cost = np.broadcast_to(
-            (amplitude * np.sqrt(span) / source.distance)[..., None], (*gain.shape, 2)
+            (heard * amplitude * np.sqrt(span) / source.distance)[..., None], (*gain.shape, 2)
         ).ravel()
         xi = cosine_points(len(self.ridge.soft) + len(self.ridge.stiff))
         # Their worst error, ten times the usual one, is at the far corners of the reach, where no posterior lies.
@@ -159,18 +153,63 @@ class Factored(Exact):
             xi,
             tolerance,
         )
-        fits = (
-            Polynomial.fit(
-                lambda xi: orbit(xi).amplitudes(tau).T.ravel() / unit,
-                lambda r: r * amplitude_cost,
-                xi,
-                tolerance,
-            ),
-            Polynomial.fit(response, lambda r: r * response_cost, cosine_points(len(self._sky)), tolerance),
+        powers, terms = Polynomial.fit(
+            lambda xi: orbit(xi).amplitudes(tau).T.ravel() / unit, lambda r: r * amplitude_cost, xi, tolerance
         )
-        self._amplitudes, self._response = (
-            Polynomial(fit.powers, fit.coefficients.astype(np.float32)) for fit in fits
+        self._amplitudes = Polynomial(powers, _by_line(terms.reshape(-1, *amplitude.shape), 1))
+        powers, terms = Polynomial.fit(
+            response, lambda r: r * response_cost, cosine_points(len(self._sky)), tolerance
         )
+        terms = _by_line(terms.reshape(-1, *gain.shape, 2).swapaxes(-1, -2), 3)
+        self._response = Polynomial(powers, terms.reshape(*terms.shape[:2], -1))
+
+
+def _by_line(values: Array, axis: int) -> Array:
+    return np.ascontiguousarray(np.moveaxis(values, axis, 0), f4)
+
+
+@formula
+def _line(orbit: Array, r: Array, plus: complex, cross: complex, i: int, c: int, t: int) -> complex:
+    heard = plus * complex(r[i, 0, c, 0, t], r[i, 0, c, 1, t]) + cross * complex(
+        r[i, 1, c, 0, t], r[i, 1, c, 1, t]
+    )
+    return complex(orbit[0, t], orbit[1, t]) * heard
+
+
+@vector_kernel
+def _sum_lines(
+    index: Array, turns: Array, projection: Array, orbit_terms: Array, amplitudes: Array, sky_terms: Array,
+    responses: Array, weights: Array, quadrature: Array, reference: Array, record: bool,
+) -> Array:  # fmt: skip
+    """⟨d − h₀, δh⟩ − ⟨δh, δh⟩/2 at each point, a line at a time so that its polynomials stay in the cache.
+
+    Lines are over the reference's carriers, and held by line, channel, real or imaginary part, and time.
+    """
+    points, (_, channels, _, times) = len(turns), weights.shape
+    total, size, orbit = np.zeros(points), np.empty((points, times), f4), np.empty((2, times), f4)
+    flat = np.empty((points, responses.shape[2]), f4)
+    r = flat.reshape(points, 2, channels, 2, times)  # by polarization too
+    for line in range(len(index)):
+        np.dot(orbit_terms, amplitudes[line], size)
+        np.dot(sky_terms, responses[line], flat)
+        a, b, m = f4(index[line, 0]), f4(index[line, 1]), index[line, 2]
+        for i in range(points):
+            for t in range(times):
+                cos, sin = cos_sin(a * turns[i, 0, t] + b * turns[i, 1, t] + f4(m) * turns[i, 2, t], SINGLE)
+                orbit[0, t], orbit[1, t] = size[i, t] * cos, size[i, t] * sin
+            plus, cross = projection[m, 0, i], projection[m, 1, i]
+            for c in range(channels):
+                for t in range(times if record else 0):
+                    h = _line(orbit, r, plus, cross, i, c, t)
+                    reference[line, c, 0, t], reference[line, c, 1, t] = h.real, h.imag
+                gain = f4(0)
+                for t in range(times):
+                    h = _line(orbit, r, plus, cross, i, c, t)
+                    x, y = h.real - reference[line, c, 0, t], h.imag - reference[line, c, 1, t]
+                    gain += x * weights[line, c, 0, t] + y * weights[line, c, 1, t]
+                    gain -= f4(0.5) * quadrature[line, c, t] * (x * x + y * y)
+                total[i] += gain
+    return total
 
 
 def _fold(
