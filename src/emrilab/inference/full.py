@@ -24,15 +24,14 @@ from emrilab.inference.surface import Surface
 from emrilab.likelihood.factored import Factored, panels_for
 from emrilab.likelihood.fast import Likelihood
 from emrilab.likelihood.region import TooWide
-from emrilab.likelihood.ridge import PHASES, Tangent
+from emrilab.likelihood.ridge import PHASES, Tangent, spans
 from emrilab.likelihood.template import Template
-from emrilab.priors import Prior, Priors, Specification
+from emrilab.priors import Priors, Specification
 from emrilab.progress import progress
 from emrilab.source import PARAMETERS, Source
 from emrilab.validation import InputError, choice, whole_number
 
 MODELS = ("aak", "aak-whole", "ak")  # the NK's initial phases do not simply add to its lines' phases
-_PERIODS = {"Phi0": 2 * np.pi, "gamma0": np.pi, "alpha0": 2 * np.pi, "phi_K": 2 * np.pi}
 _LADDER, _WALKERS, _STAGES, _STEPS = np.array([1, 0.7, 0.5]), 64, 12, 50
 _BUDGET = 60_000  # calls for each sampler; dynesty would spend far more on the last, heaviest weights
 _HOLD = 60.0  # the tempered ln L of the signal at the start
@@ -108,13 +107,9 @@ def _one_period(priors: Priors) -> Priors:
     prior = priors.each.get("gamma0")
     if prior is None or prior.high - prior.low < 1.001 * np.pi:
         return priors
-    if not _spans(prior, 2 * np.pi):
+    if not spans(prior, 2 * np.pi):
         raise InputError("prior of gamma0: give a uniform one over a full turn, or any no wider than π")
     return Priors(priors.specifications | {"gamma0": (prior.low, prior.low + np.pi)})
-
-
-def _spans(prior: Prior, period: float) -> bool:
-    return prior.kind == "uniform" and abs((prior.high - prior.low) / period - 1) < 1e-3
 
 
 def _track(template: Template, product: InnerProduct, source: Source) -> Array:
@@ -137,7 +132,7 @@ def _anneal(surface: Surface, track: Array, rng: np.random.Generator, effort: in
             f"the priors on {', '.join(np.array(priors.names)[ridge.stiff])} hardly hold the loudest signal"
         )
     start = u[np.argsort(-ln_l)[: len(_LADDER) * _WALKERS]].reshape(len(_LADDER), _WALKERS, -1)
-    periodic = np.array([_spans(prior, _PERIODS.get(name, np.inf)) for name, prior in priors.each.items()])
+    periodic = priors.periodic
     sampler = PTMCMC(surface, start, _LADDER, rng, periodic, evolution=0.7)
 
     def cool(betas: Array) -> None:

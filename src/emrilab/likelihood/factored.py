@@ -45,7 +45,7 @@ class Factored(Exact):
                 "the source plunges within the data, which an analysis of all parameters does not allow"
             )
         self.ridge = Ridge.through(Tangent.at(template, product, panels, x, reference), x)
-        self.priors = Straightened(self.ridge)
+        self.priors = Straightened(self.ridge, x)
         self._sky = np.flatnonzero(np.isin(priors.names, SKY))
         self._names = {name: priors.names.index(name) for name in EXTRINSIC if name in priors.names}
 

@@ -23,6 +23,7 @@ from emrilab.waveforms.lines import Lines
 PHASES = ("Phi0", "gamma0", "alpha0")
 SKY = ("theta_S", "phi_S")
 EXTRINSIC = (*PHASES, *SKY, "theta_K", "phi_K", "distance")  # none of these changes the orbit
+_PERIODS = {"Phi0": 2 * np.pi, "gamma0": np.pi, "alpha0": 2 * np.pi, "phi_K": 2 * np.pi}
 _THIN = 3e-3  # a direction is stiff if the phases confine it to this fraction of the prior
 
 
@@ -139,12 +140,26 @@ def _from_box(xi: Array, priors: Priors, which: Array) -> Array:
     return priors.low[which] + (priors.high - priors.low)[which] * (xi + 1) / 2
 
 
-class Straightened(Priors):
-    """The same priors, on a cube in whose middle the ridge lies flat. Points beyond the priors come out as NaN."""
+def spans(prior: Prior, period: float) -> bool:
+    return prior.kind == "uniform" and abs((prior.high - prior.low) / period - 1) < 1e-3
 
-    def __init__(self, ridge: Ridge) -> None:
+
+class Straightened(Priors):
+    """The same priors, on a cube in whose middle the ridge lies flat. Points beyond the priors come out as NaN.
+
+    An angle that goes right round has its value at x in the middle, so that the faces do not cut up a peak.
+    """
+
+    def __init__(self, ridge: Ridge, x: Array) -> None:
         vars(self).update(vars(ridge.priors))
-        self.ridge = ridge
+        self.periodic = np.array(
+            [spans(prior, _PERIODS.get(name, np.inf)) for name, prior in self.each.items()]
+        )
+        self.ridge, self._turn = ridge, (super().to_unit(x) - 0.5) * self.periodic
+
+    def _turned(self, u: Array, way: int) -> Array:
+        u = u + way * self._turn
+        return u - self.periodic * np.floor(u)
 
     def _shear(self, x: Array) -> Array:
         on_ridge = x.reshape(-1, len(self)).copy()
@@ -153,8 +168,8 @@ class Straightened(Priors):
         return (shear * np.isin(np.arange(len(self)), self.ridge.stiff)).reshape(x.shape)
 
     def from_unit(self, u: Array) -> Array:
-        u = u + self._shear(super().from_unit(u))
+        u = self._turned(u + self._shear(super().from_unit(u)), 1)
         return np.where(((u >= 0) & (u <= 1)).all(axis=-1, keepdims=True), super().from_unit(u), np.nan)
 
     def to_unit(self, x: Array) -> Array:
-        return super().to_unit(x) - self._shear(x)
+        return self._turned(super().to_unit(x) - self._shear(x), -1)
