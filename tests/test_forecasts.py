@@ -113,6 +113,20 @@ def test_likelihood_of_all_parameters_follows_the_exact_one():
     assert np.linalg.det(nudged / 1e-6) == pytest.approx(1, abs=1e-4)
 
 
+def test_likelihood_of_all_parameters_with_phases_at_zero_and_lines_that_leave_the_band():
+    source = SOURCE.replace(M=1e5, mu=15, p0=15, e0=0.3)
+    data = el.simulate("ak", source, TAIJI, FORTNIGHT, 30, channels="AE", snr=30, noise_seed=2)
+    priors = Priors({"Phi0": "isotropic", "alpha0": "isotropic", "theta_K": (0.2, 0.6)})
+    x = np.array([0, 0, source.theta_K])
+    like = Factored(Template("ak", data.source, priors, data.duration, None), InnerProduct.of(data), x, 0.015)
+    # The whole peak lies about the middle of the cube, and not in four of its corners.
+    u = like.priors.to_unit(x) + np.random.default_rng(0).normal(0, 0.002, (8, 3))
+    points = like.priors.from_unit(u)
+    assert np.abs(u[:, :2] - 0.5).max() < 0.01 and np.ptp(points[:, :2], axis=0).min() > 6
+    np.testing.assert_allclose(like.priors.to_unit(points), u, atol=1e-12)
+    np.testing.assert_allclose(like.batch(points), [like.exact(point) for point in points], atol=0.1)
+
+
 def test_both_likelihoods_give_one_evidence_and_a_full_turn_changes_none():
     data = el.simulate("aak", SOURCE.replace(M=1.004e6, gamma0=1), TAIJI, FORTNIGHT, snr=30, noise_seed=3)
     usual = el.analyse(el.Likelihood(data, "aak", data.source, KERR | {"gamma0": (0, np.pi)}), seed=1)
