@@ -31,8 +31,8 @@ pytestmark = pytest.mark.xdist_group("years")  # so that the kernels are compile
 GALAXY = el.detector("mldc", galaxy=True)
 
 
-def plunging(mass_class, days, seed=1):
-    source = challenge_source(mass_class, np.random.default_rng(seed))
+def plunging(mass_class, days, *e_plunge):
+    source = challenge_source(mass_class, np.random.default_rng(1), *e_plunge)
     return advance(source, keplerian_inspiral(source, 0, 3 * YEAR, mldc=True).plunge - days * DAY)
 
 
@@ -63,10 +63,11 @@ def test_threads_change_nothing(searched):
     np.testing.assert_array_equal(shared.points, best.points)
 
 
-def about_the_peak(mass_class, model, days, snr=30):
+def about_the_peak(mass_class, model, days, snr=30, *e_plunge):
     """The likelihood, and random points with their states, whose plunges lie hours apart in either quarter."""
-    data, source = observed(plunging(mass_class, days), min(days, 150) + 20, model, snr)
-    like, rng = long_search.likelihoods(data, [mass_class])[mass_class], np.random.default_rng(1)
+    data, source = observed(plunging(mass_class, days, *e_plunge), min(days, 150) + 20, model, snr)
+    priors, rng = dict(zip(["e_plunge"], e_plunge, strict=False)), np.random.default_rng(1)
+    like = long_search.likelihoods(data, [mass_class], priors)[mass_class]
     orbit, (low, high) = keplerian_inspiral(source, 0, 3 * YEAR, mldc=True), like.chart.bounds[:ORBITAL].T
     true = source.M, source.mu, source.a, np.cos(source.iota0), orbit.elements(orbit.plunge)[1], orbit.plunge
     u = np.full((1, chart.COORDINATES), 0.5)
@@ -85,13 +86,13 @@ def about_the_peak(mass_class, model, days, snr=30):
 
 
 @pytest.mark.parametrize(
-    ("mass_class", "model", "days", "snr"),
+    "case",
     [("high", "tak", 150, 30), ("medium", "ak", 150, 30), ("low", "ak", 30, 30), ("high", "ak", 400, 30),
-     ("high", "ak", 150, 60)],
+     ("high", "ak", 150, 60), ("medium", "ak", 150, 50, (0.45, 0.5))],
 )  # fmt: skip
-def test_fast_follows_exact_through_the_plunge(mass_class, model, days, snr):
-    """The fourth source outlasts the data."""
-    like, _, states = about_the_peak(mass_class, model, days, snr)
+def test_fast_follows_exact_through_the_plunge(case):
+    """The fourth source outlasts the data, and the last has over a dozen harmonics."""
+    (like, _, states), model, snr = about_the_peak(*case), case[1], case[3]
     sources = pd.DataFrame(chart.parameters(states[:10], np.random.default_rng(1), by_quarters=False))
     waves = [template(like.product, el.Source(**values), model) for values in sources.to_dict("records")]
     exact = np.array([dot(like.white, h) - dot(h, h) / 2 for h in waves])

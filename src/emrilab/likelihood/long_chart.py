@@ -35,6 +35,7 @@ from emrilab.likelihood.population import Plunging
 from emrilab.orbits.keplerian import rates, schwarzschild_clearance
 from emrilab.source import kepler_frequency
 from emrilab.threads import share
+from emrilab.waveforms.analytic import default_harmonics
 
 CLEARANCE, DRIFT, EPOCH = chart.Y, chart.MU, chart.IMAGE
 ORBITAL, INTRINSIC = 6, 8  # how many of the first coordinates fix the orbit, and that and the sky
@@ -62,7 +63,8 @@ class LongChart(chart.Comb):
     def __init__(self, population: Plunging, duration: float) -> None:
         self.population, self.duration = population, duration
         p, e = population, population.e_plunge[0]
-        self.top = 12 * kepler_frequency(p.M[0], 6 + 2 * e, e)  # above the ninth harmonic
+        # Above every line: at the plunge, 2γ and 2α add less than five harmonics.
+        self.top = (max(default_harmonics(p.e_plunge[1]), 7) + 5) * kepler_frequency(p.M[0], 6 + 2 * e, e)
         self.bounds = np.array([p.M, p.mu, p.a, (-1, 1), p.e_plunge, p.plunge, (self.top, duration)])
 
     def draw(self, count: int, rng: np.random.Generator, threads: int = 1) -> Array:

@@ -1,7 +1,7 @@
 """The likelihood of an AK that may plunge, over months or years, with a known spectrum.
 
-It tabulates short Fourier transforms as `short_fourier` does, but follows the whole inspiral, keeps up
-to nine harmonics and the full response, and sums the plunge sample by sample. Segments are as long as
+It tabulates short Fourier transforms as `short_fourier` does, but follows the whole inspiral, keeps all
+its harmonics and the full response, and sums the plunge sample by sample. Segments are as long as
 the fastest chirp of the mass class allows: rough ones for the search, and fine ones for the posterior.
 """
 

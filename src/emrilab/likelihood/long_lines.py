@@ -22,9 +22,8 @@ from emrilab.likelihood.long_chart import piece_at, rate
 from emrilab.waveforms.analytic import bessel_radial, default_harmonics, truncated_radial
 
 SEGMENTS = 16_400  # at most; not a power of two, which would put every row in the same sets of the cache
-# Combs of five lines: so many harmonics have 2γ in their phase, and the first few sound without it too.
-HARMONICS, BREATHING = 9, 4
-COMBS = HARMONICS + BREATHING
+HARMONICS = 18  # the AK has no more below e = 0.63, which is beyond the reach of any mass class in five years
+COMBS = 2 * HARMONICS  # of five lines each: the harmonics with 2γ in their phase, and then without it
 _TERMS, _MOST_ECCENTRIC = 12, 0.8
 f4 = np.float32
 
@@ -104,7 +103,7 @@ def harmonics(model: str, low: int = 1, high: int = HARMONICS) -> Array:
         enumerate(truncated_radial(grid) if model == "tak" else turning[low - 1 : high], low - 1)
     )
     if model == "ak":
-        amplitudes |= dict(enumerate(breathing[:BREATHING], HARMONICS))
+        amplitudes |= dict(enumerate(breathing, HARMONICS))
     sounding = np.array([default_harmonics(e + 1e-12) for e in grid])
     rows[:, -1] = np.inf
     for comb, amplitude in amplitudes.items():
