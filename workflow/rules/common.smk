@@ -31,6 +31,14 @@ ID = r"[A-Za-z0-9][A-Za-z0-9._+-]*"
 COMPARISONS = expand("results/comparisons/{injection}.h5", injection=study.sheet)
 
 
+onstart:
+    # Under a limit on the rate of jobs, Snakemake 9.27 starts one more endless timer for each finished job, and each
+    # reviews all waiting jobs every second. That soon takes a quarter of a core. Its default limit is never reached.
+    limit = workflow.scheduler.job_rate_limiter
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
+
+
 wildcard_constraints:
     injection=ID,
     hypothesis="|".join(HYPOTHESES),
