@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import logsumexp
 
 from emrilab.inference import checks
-from emrilab.inference.mixture import Mixture
+from emrilab.inference.mixture import Mixture, learn
 from emrilab.inference.modes import Mode
 from emrilab.inference.ptmcmc import PTMCMC
 
@@ -103,3 +104,21 @@ def test_savage_dickey_and_occam_on_a_gaussian(offset):
     assert (
         ratio is None if offset == 6 else ratio[0] == pytest.approx(bound + offset**2 / 2, abs=3 * ratio[1])
     )
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_learned_mixture_keeps_a_peak_that_few_samples_found(seed):
+    """A third of the evidence lies in a narrow peak, far from the main one and from a worthless third."""
+    rng, width = np.random.default_rng(seed), np.array([[0.02], [0.004], [0.004]])
+    centres = np.full((3, 14), 0.5)
+    centres[:, :3] = [[0.6, 0.7, 0.3], [0.2, 0.2, 0.9], [0.9, 0.3, 0.9]]
+
+    def ln_l(u):
+        return logsumexp(stats.norm.logpdf(u[:, None], centres, width).sum(axis=2), 1, [2 / 3, 1 / 3, 1e-4])
+
+    peak = np.repeat([0, 1, 2], [3000, 100, 100])
+    mixture = learn(ln_l, rng.normal(centres[peak], width[peak]), rng, 1)
+    u = mixture.draw(5000, rng)
+    weight = np.exp(ln_l(u) - mixture.ln_density(u))
+    assert weight.mean() == pytest.approx(1, abs=0.05)
+    assert weight[u[:, 0] < 0.3].sum() / weight.sum() == pytest.approx(1 / 3, abs=0.04)

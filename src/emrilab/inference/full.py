@@ -35,6 +35,7 @@ MODELS = ("aak", "aak-whole", "ak")  # the NK's initial phases do not simply add
 _LADDER, _WALKERS, _STAGES, _STEPS = np.array([1, 0.7, 0.5]), 64, 12, 50
 _BUDGET = 60_000  # calls for each sampler; dynesty would spend far more on the last, heaviest weights
 _HOLD = 60.0  # the tempered ln L of the signal at the start
+_STRAGGLING = 6.0  # ln L below the highest, beyond one for each parameter
 _ROUGH, _FINE = 0.3, 0.015  # errors in the template, while annealing and while sampling
 
 
@@ -74,10 +75,13 @@ def analyse_full(
         peaks = sorted(
             merge(rough.like, modes, np.sqrt(2 * len(template.priors))), key=lambda mode: -mode.ln_z
         )
-        kept = [chain for mode, chain in zip(modes, chains, strict=True) if mode.ln_z > peaks[0].ln_z - 10]
+        # Some walkers stay stuck on low peaks, where a Gaussian posterior would have no samples.
+        kept = np.concatenate(chains)
+        ln_l = rough.like.batch(kept)
+        kept = kept[ln_l > ln_l.max() - len(template.priors) - _STRAGGLING]
         # Not about the peak itself, where fast and exact ln L would then agree whatever their faults.
-        surface = Surface(Factored(template, product, kept[0][-1], _FINE / work))
-        mixture = learn(surface, surface.like.priors.to_unit(np.concatenate(kept)), rng, work)
+        surface = Surface(Factored(template, product, kept, _FINE / work))
+        mixture = learn(surface, surface.like.priors.to_unit(kept), rng, work)
         calls += rough.calls
         # The new ridge lies a little apart from the old, so the highest peak's extent is measured anew.
         offsets = mixture.draw(4000, rng) - surface.like.priors.to_unit(peaks[0].x)

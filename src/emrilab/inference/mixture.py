@@ -18,7 +18,8 @@ _FLOOR_MATTERS = 12.0  # ln Z of the peaks below which noise, with its mean Z of
 _NEGLIGIBLE = 12.0  # ln of the ratio of evidences beyond which a peak is left out
 _UNDERCOVERED = np.log(30)  # a point whose importance weight is so far above the mean gets a component
 _MAX_COMPONENTS = 1500
-_LEARNED = 8  # components fitted to samples
+_LEARNED, _DEFENSIVE = 8, 0.15  # components fitted to samples, and the share that they keep
+_BORROWED, _SMALLEST = 300, 0.05  # points, and the least share of the usual variance that they have
 _LOGISTIC_VARIANCE = 0.36  # a squared scale, by a Gaussian's variance, that covers it with a little to spare
 
 
@@ -106,13 +107,17 @@ def enclose(surface: Surface, modes: list[Mode], rng: np.random.Generator, budge
 
 
 def learn(surface: Surface, samples: Array, rng: np.random.Generator, effort: int) -> Mixture:
-    """A mixture fitted to samples of the posterior, then to its own weighted draws (Cappé et al. 2008)."""
-    mixture = fitted(samples, np.zeros(len(samples)), _LEARNED * effort, rng)
+    """A mixture fitted to samples of the posterior, then to its own weighted draws (Cappé et al. 2008).
+
+    The first fit always keeps a share, since a part that one round of draws missed would otherwise be lost for good.
+    """
+    mixture = first = fitted(samples, np.zeros(len(samples)), _LEARNED * effort, rng)
     for _ in range(7):
         u = mixture.draw(20_000 * effort, rng)
         ln_weight = surface(u) - mixture.ln_density(u)
         # A few heavy draws mark where mass is lacking, but must not take whole components.
         mixture = fitted(u, np.minimum(ln_weight, np.sort(ln_weight)[-50]), _LEARNED * effort, rng)
+        mixture = mixture.joined(first, _DEFENSIVE)
     return mixture
 
 
@@ -121,20 +126,32 @@ def fitted(u: Array, ln_weight: Array, components: int, rng: np.random.Generator
     u, dimensions = u[rng.choice(len(u), 20_000, p=softmax(ln_weight))], u.shape[1]
     centre, root = u.mean(axis=0), np.linalg.cholesky(np.cov(u.T).reshape(dimensions, -1))
     z = np.linalg.solve(root, (u - centre).T).T
-    share = softmax(z @ rng.standard_normal((dimensions, components)), axis=1).T
+    share = np.eye(components)[:, _nearest_seeds(u / u.std(axis=0), components)]
     for _ in range(25):
         mass = share.sum(axis=1) + 1e-9
         mean = share @ z / mass[:, None]
         offsets = z - mean[:, None]
-        # A little of the whole keeps a component with few points from collapsing.
-        scatter = (offsets * share[..., None]).swapaxes(1, 2) @ offsets + 30 * np.eye(dimensions)
-        covariance = scatter / (mass + 30)[:, None, None]
+        scatter = (offsets * share[..., None]).swapaxes(1, 2) @ offsets
+        # A little of the usual shape, at its own size, keeps a component with few points from collapsing.
+        usual = scatter.sum(axis=0) / len(u)
+        size = np.maximum(
+            np.einsum("ij,kji->k", np.linalg.inv(usual), scatter) / (dimensions * mass), _SMALLEST
+        )
+        covariance = (scatter + _BORROWED * size[:, None, None] * usual) / (mass + _BORROWED)[:, None, None]
         distance = ((offsets @ np.linalg.inv(covariance)) * offsets).sum(axis=2)
         share = softmax(
             np.log(mass)[:, None] - (distance + np.linalg.slogdet(covariance)[1][:, None]) / 2, axis=0
         )
     precision = np.linalg.inv(root @ covariance @ root.T * _LOGISTIC_VARIANCE)
     return Mixture.of(centre + mean @ root.T, precision, np.log(mass), 0.0)
+
+
+def _nearest_seeds(x: Array, count: int) -> Array:
+    """For points in random order. Half the seeds are the furthest from the others, and so find small, separate peaks."""
+    distances = np.full((count, len(x)), np.inf)
+    for k in range(count):
+        distances[k] = ((x - x[k if 2 * k < count else distances.min(axis=0).argmax()]) ** 2).sum(axis=1)
+    return distances.argmin(axis=0)
 
 
 @formula

@@ -35,17 +35,26 @@ def panels_for(product: InnerProduct) -> Panels:
 
 
 class Factored(Exact):
-    """About the reference x, with an error in the template of about `tolerance`. Its cube is `Straightened`."""
+    """About one or more points, with an error in the template of about `tolerance`. Its cube is `Straightened`.
 
-    def __init__(self, template: Template, product: InnerProduct, x: Array, tolerance: float) -> None:
-        self.template, self.product, priors = template, product, template.priors
+    The last of them is the reference.
+    """
+
+    def __init__(self, template: Template, product: InnerProduct, points: Array, tolerance: float) -> None:
+        self.template, self.product, priors, points = (
+            template,
+            product,
+            template.priors,
+            np.atleast_2d(points),
+        )
+        x = points[-1]
         panels, reference = panels_for(product), template.lines(x)
         if arrival(reference, product) < product.window.stop:
             raise InputError(
                 "the source plunges within the data, which an analysis of all parameters does not allow"
             )
         self.ridge = Ridge.through(Tangent.at(template, product, panels, x, reference), x)
-        self.priors = Straightened(self.ridge, x)
+        self.priors = Straightened(self.ridge, points)
         self._sky = np.flatnonzero(np.isin(priors.names, SKY))
         self._names = {name: priors.names.index(name) for name in EXTRINSIC if name in priors.names}
 

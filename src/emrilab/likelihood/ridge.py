@@ -147,15 +147,17 @@ def spans(prior: Prior, period: float) -> bool:
 class Straightened(Priors):
     """The same priors, on a cube in whose middle the ridge lies flat. Points beyond the priors come out as NaN.
 
-    An angle that goes right round has its value at x in the middle, so that the faces do not cut up a peak.
+    An angle that goes right round has its faces in the widest gap between the `samples`, so that they cut up no peak.
     """
 
-    def __init__(self, ridge: Ridge, x: Array) -> None:
+    def __init__(self, ridge: Ridge, samples: Array) -> None:
         vars(self).update(vars(ridge.priors))
         self.periodic = np.array(
             [spans(prior, _PERIODS.get(name, np.inf)) for name, prior in self.each.items()]
         )
-        self.ridge, self._turn = ridge, (super().to_unit(x) - 0.5) * self.periodic
+        u = np.sort(super().to_unit(samples), axis=0)
+        gaps = np.diff(u, axis=0, append=u[:1] + 1)
+        self.ridge, self._turn = ridge, (u + gaps / 2)[gaps.argmax(axis=0), range(len(self))] * self.periodic
 
     def _turned(self, u: Array, way: int) -> Array:
         u = u + way * self._turn
