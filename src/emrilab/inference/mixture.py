@@ -147,7 +147,7 @@ def fitted(u: Array, ln_weight: Array, components: int, rng: np.random.Generator
 
 
 def _nearest_seeds(x: Array, count: int) -> Array:
-    """For points in random order. Half the seeds are the furthest from the others, and so find small, separate peaks."""
+    """For points in random order. Half the seeds lie furthest from the others, to find small, separate peaks."""
     distances = np.full((count, len(x)), np.inf)
     for k in range(count):
         distances[k] = ((x - x[k if 2 * k < count else distances.min(axis=0).argmax()]) ** 2).sum(axis=1)
