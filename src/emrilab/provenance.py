@@ -4,7 +4,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-VERSION = "0.2.0"
+VERSION = "0.2.1"
 
 # Each layer imports only from those before it, and from the modules beside this one.
 LAYERS = ("orbits", "waveforms", "detectors", "data", "likelihood", "inference")
