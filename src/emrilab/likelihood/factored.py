@@ -41,12 +41,8 @@ class Factored(Exact):
     """
 
     def __init__(self, template: Template, product: InnerProduct, points: Array, tolerance: float) -> None:
-        self.template, self.product, priors, points = (
-            template,
-            product,
-            template.priors,
-            np.atleast_2d(points),
-        )
+        self.template, self.product, priors = template, product, template.priors
+        points = np.atleast_2d(points)
         x = points[-1]
         panels, reference = panels_for(product), template.lines(x)
         if arrival(reference, product) < product.window.stop:
@@ -179,9 +175,8 @@ def _by_line(values: Array, axis: int) -> Array:
 
 @formula
 def _line(orbit: Array, r: Array, plus: complex, cross: complex, i: int, c: int, t: int) -> complex:
-    heard = plus * complex(r[i, 0, c, 0, t], r[i, 0, c, 1, t]) + cross * complex(
-        r[i, 1, c, 0, t], r[i, 1, c, 1, t]
-    )
+    heard = plus * complex(r[i, 0, c, 0, t], r[i, 0, c, 1, t])
+    heard += cross * complex(r[i, 1, c, 0, t], r[i, 1, c, 1, t])
     return complex(orbit[0, t], orbit[1, t]) * heard
 
 
@@ -192,6 +187,7 @@ def _sum_lines(
 ) -> Array:  # fmt: skip
     """⟨d − h₀, δh⟩ − ⟨δh, δh⟩/2 at each point, a line at a time so that its polynomials stay in the cache.
 
+    The polynomials of the orbit's `amplitudes` and of the `responses` come by line, and their terms by point.
     Lines are over the reference's carriers, and held by line, channel, real or imaginary part, and time.
     """
     points, (_, channels, _, times) = len(turns), weights.shape
