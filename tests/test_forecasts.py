@@ -127,6 +127,18 @@ def test_likelihood_of_all_parameters_with_phases_at_zero_and_lines_that_leave_t
     np.testing.assert_allclose(like.batch(points), [like.exact(point) for point in points], atol=0.1)
 
 
+def test_likelihood_of_all_parameters_counts_the_overlap_of_close_lines():
+    source = SOURCE.replace(M=1e7, mu=100, p0=7, e0=0.05)  # its lines lie 12 cycles apart
+    data = el.simulate("aak-whole", source, TAIJI, FORTNIGHT, channels="AE", snr=40, noise_seed=1)
+    priors = Priors({"Phi0": "isotropic", "alpha0": "isotropic", "theta_K": (0.1, 0.8)})
+    x = np.array([getattr(source, name) for name in priors.names])
+    template = Template("aak-whole", data.source, priors, data.duration, None)
+    like = Factored(template, InnerProduct.of(data), x, 1e-4)  # fine, as the points lie far down the peak
+    points = x + np.random.default_rng(0).uniform(0, 0.2, (8, 3))
+    exact = [like.exact(point) for point in points]
+    np.testing.assert_allclose(like.batch(points), exact, rtol=0, atol=0.03)
+
+
 def test_both_likelihoods_give_one_evidence_and_a_full_turn_changes_none():
     data = el.simulate("aak", SOURCE.replace(M=1.004e6, gamma0=1), TAIJI, FORTNIGHT, snr=30, noise_seed=3)
     usual = el.analyse(el.Likelihood(data, "aak", data.source, KERR | {"gamma0": (0, np.pi)}), seed=1)

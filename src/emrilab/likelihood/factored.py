@@ -14,7 +14,7 @@ from emrilab.detectors.tdi import transfer
 from emrilab.kernels import SINGLE, cos_sin, formula, vector_kernel
 from emrilab.likelihood import heterodyne
 from emrilab.likelihood.exact import Exact
-from emrilab.likelihood.layout import POINTS, Layout, Panels, arrival, brightest
+from emrilab.likelihood.layout import POINTS, Layout, Panels, arrival, brightest, overlapping_pairs
 from emrilab.likelihood.polynomials import Polynomial, cosine_points, design
 from emrilab.likelihood.ridge import EXTRINSIC, PHASES, SKY, Ridge, Straightened, Tangent, to_box
 from emrilab.likelihood.tabulation import panel_count
@@ -64,9 +64,23 @@ class Factored(Exact):
 
         h = whitened(reference, product)
         self.reference_ln_l = dot(product.data, h) - dot(h, h) / 2
-        weights = _fold(product.data - h, product, panels, lines, view, sign).conj() / self._noise.max()
+        # Over weeks, close lines overlap at the data's ends. Across a posterior ⟨δh, δh⟩ is about two a parameter.
+        share = min(1, 2 * len(x) / panels.norms(view).sum())
+        close = overlapping_pairs(
+            panels, self.index * sign[:, None], [viewer(lines, sign)], lines, 8 * tolerance / share
+        )
+        layout = Layout(panels, self.index, sign, panels.norms(view), *close)
+        weights, overlaps = _fold(product.data - h, product, layout, lines, view)
+        heard = self._noise / self._noise.max()
+        weights = weights.conj() / self._noise.max()
+        overlaps = overlaps * heard[:, layout.pairs[:, 0]] * heard[:, layout.pairs[:, 1]]
+        self._pairs = (
+            np.ascontiguousarray(layout.pairs),
+            sign.astype(f4),
+            _by_line(np.stack([overlaps.real, overlaps.imag], axis=1), 2),
+        )
         self._weights = _by_line(np.stack([weights.real, weights.imag], axis=1), 2)
-        self._quadrature = _by_line(panels.quadrature * (self._noise / self._noise.max()) ** 2, 1)
+        self._quadrature = _by_line(panels.quadrature * heard**2, 1)
         self._reference = np.zeros_like(self._weights)
         self._gains(x[None], record=True)
 
@@ -89,13 +103,17 @@ class Factored(Exact):
         gain += (np.array([own[name] for name in PHASES]).T - self._initial)[:, :, None]
         turns = gain / (2 * np.pi)
         angles = (own[name] for name in (*SKY, "theta_K", "phi_K"))
-        return _sum_lines(
+        changes = np.empty(
+            (len(self.index) if len(self._pairs[0]) else 0, len(x), *self._weights.shape[1:]), f4
+        )
+        singly = _sum_lines(
             self.index, (turns - np.rint(turns)).astype(f4),
             (projections(*angles) / own["distance"]).astype(np.complex64),
             design(coordinates, self._amplitudes.powers).astype(f4), self._amplitudes.coefficients,
             design(to_box(x, self.priors, self._sky), self._response.powers).astype(f4), self._response.coefficients,
-            self._weights, self._quadrature, self._reference, record,
+            self._weights, self._quadrature, self._reference, record, changes,
         )  # fmt: skip
+        return singly + _sum_pairs(changes, *self._pairs)
 
     def _fit_factors(
         self, x: Array, lines: Lines, viewer: Viewer, view: View, span: Array, tolerance: float
@@ -183,12 +201,13 @@ def _line(orbit: Array, r: Array, plus: complex, cross: complex, i: int, c: int,
 @vector_kernel
 def _sum_lines(
     index: Array, turns: Array, projection: Array, orbit_terms: Array, amplitudes: Array, sky_terms: Array,
-    responses: Array, weights: Array, quadrature: Array, reference: Array, record: bool,
+    responses: Array, weights: Array, quadrature: Array, reference: Array, record: bool, changes: Array,
 ) -> Array:  # fmt: skip
     """⟨d − h₀, δh⟩ − ⟨δh, δh⟩/2 at each point, a line at a time so that its polynomials stay in the cache.
 
     The polynomials of the orbit's `amplitudes` and of the `responses` come by line, and their terms by point.
     Lines are over the reference's carriers, and held by line, channel, real or imaginary part, and time.
+    δh is left in `changes`, by line and point, unless that is empty.
     """
     points, (_, channels, _, times) = len(turns), weights.shape
     total, size, orbit = np.zeros(points), np.empty((points, times), f4), np.empty((2, times), f4)
@@ -214,19 +233,44 @@ def _sum_lines(
                     gain += x * weights[line, c, 0, t] + y * weights[line, c, 1, t]
                     gain -= f4(0.5) * quadrature[line, c, t] * (x * x + y * y)
                 total[i] += gain
+                for t in range(times if len(changes) else 0):
+                    h = _line(orbit, r, plus, cross, i, c, t)
+                    changes[line, i, c, 0, t] = h.real - reference[line, c, 0, t]
+                    changes[line, i, c, 1, t] = h.imag - reference[line, c, 1, t]
+    return total
+
+
+@vector_kernel
+def _sum_pairs(changes: Array, pairs: Array, sign: Array, overlaps: Array) -> Array:
+    """The part of −⟨δh, δh⟩/2 that comes from pairs of different lines, at each point."""
+    _, points, channels, _, times = changes.shape
+    total = np.zeros(points)
+    for pair in range(len(pairs)):
+        k, l = pairs[pair, 0], pairs[pair, 1]
+        for i in range(points):
+            gain = f4(0)
+            for c in range(channels):
+                for t in range(times):
+                    first = complex(changes[k, i, c, 0, t], sign[k] * changes[k, i, c, 1, t])
+                    both = first * complex(changes[l, i, c, 0, t], -sign[l] * changes[l, i, c, 1, t])
+                    gain += both.real * overlaps[pair, c, 0, t] - both.imag * overlaps[pair, c, 1, t]
+            total[i] += gain
     return total
 
 
 def _fold(
-    white: Array, product: InnerProduct, panels: Panels, lines: Lines, view: View, sign: Array
-) -> Array:
-    """Weights by channel, line and time, whose sum with any slow amplitudes gives the inner product with `white`."""
-    count, none = len(lines.index), np.zeros(0, int)
-    layout = Layout(panels, lines.index, sign, panels.norms(view), none.reshape(0, 2), none, none)
-    flat = view._replace(amplitude=np.ones_like(view.amplitude))
-    by_channel = np.eye(len(white))[:, :, None] * white
+    white: Array, product: InnerProduct, layout: Layout, lines: Lines, view: View
+) -> tuple[Array, Array]:
+    """Weights by channel, line or pair, and time.
+
+    Summed with any slow amplitudes, the lines' give the inner product with `white`, and the pairs' minus their overlap.
+    """
+    count, channels, rows = len(lines.index), len(white), len(layout.row_index)
+    flat = view._replace(amplitude=np.ones_like(view.amplitude), white=np.ones_like(view.white))
+    by_channel = np.eye(channels)[:, :, None] * white
     # The polynomials' steps between panels are negligible, so little lies beyond a few cycles a panel.
-    shift = np.tile(4 / panels.length, (count, 1))
-    weights = heterodyne.weights(layout, product, lines, flat, np.full(count, POINTS), shift, by_channel)
-    weights = weights.reshape(len(white), count, POINTS, -1).swapaxes(2, 3).reshape(len(white), count, -1)
-    return np.where(sign[:, None] < 0, weights.conj(), weights)
+    shift = np.tile(4 / layout.panels.length, (rows, 1))
+    weights = heterodyne.weights(layout, product, lines, flat, np.full(rows, POINTS), shift, by_channel)
+    weights = weights.reshape(channels, rows, POINTS, -1).swapaxes(2, 3).reshape(channels, rows, -1)
+    singles, shared = weights[:, :count], weights[:, count:] / layout.overlaps(flat)[0, 0, :, None]
+    return np.where(layout.sign[:, None] < 0, singles.conj(), singles), shared[:, layout.pair_row]

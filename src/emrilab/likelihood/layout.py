@@ -134,7 +134,7 @@ def plan(probes: list[Lines], product: InnerProduct, count: int, tolerance: floa
             raise TooWide(panels.edges[np.argmax(rough)])
         panels = panels.halved(rough)
         viewer = Viewer(product, panels.times())
-    pairs = _overlapping_pairs(panels, index * sign[:, None], [reference, *views], probes[0], tolerance)
+    pairs = overlapping_pairs(panels, index * sign[:, None], [reference, *views], probes[0], tolerance)
     return Layout(panels, index, sign, norms, *pairs)
 
 
@@ -183,7 +183,7 @@ def _roughness(panels: Panels, index: Array, reference: View, view: View) -> tup
     )
 
 
-def _overlapping_pairs(
+def overlapping_pairs(
     panels: Panels, index: Array, views: list[View], reference: Lines, tolerance: float
 ) -> tuple[Array, Array, Array]:
     """Pairs of lines that cross, or that lie close where the signal starts or ends."""
